@@ -1,0 +1,1 @@
+"""One statement each: its statistic, its law, its control."""

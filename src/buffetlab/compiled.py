@@ -1,0 +1,48 @@
+"""The decorator for inner loops: numba with a disk cache that cannot go stale."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+from buffetlab.sources import fingerprint
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first call. It releases the GIL, and divides by zero as NumPy does."""
+    return _compile(function)
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is pasted into its callers, for the few lines at the heart of a loop."""
+    return _compile(function, inline="always")
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    # numba watches the kernel's own file alone and misses edits to a helper in another one,
+    # so each state of the imported sources gets a folder to itself.
+    folder = _cache_folder(function.__module__)
+    users_setting = numba.config.CACHE_DIR  # type: ignore[attr-defined]
+    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
+    try:
+        decorate = numba.njit(cache=folder is not None, nogil=True, error_model="numpy", **options)
+        return cast(Function, decorate(function))
+    finally:
+        numba.config.CACHE_DIR = users_setting  # type: ignore[attr-defined]
+
+
+@cache
+def _cache_folder(module: str) -> Path | None:
+    """None if nothing can be written there: numba would fall back on a folder that does go stale."""
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("buffetlab")) / fingerprint(module)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None

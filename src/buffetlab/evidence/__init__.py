@@ -1,0 +1,1 @@
+"""Distances, bounds and verdicts. Nothing here knows a model."""

@@ -1,0 +1,1 @@
+"""The weighted Indian buffet process and its samplers."""

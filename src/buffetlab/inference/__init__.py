@@ -1,0 +1,1 @@
+"""Fits, intervals, forecasts and mixtures for users' own data."""

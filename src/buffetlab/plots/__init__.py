@@ -1,0 +1,1 @@
+"""The style sheet and drawing helpers, which take plain arrays."""

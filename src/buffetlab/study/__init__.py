@@ -1,0 +1,1 @@
+"""The steps that the Snakemake rules call: simulate, judge, draw, report."""

@@ -1,0 +1,1 @@
+"""Closed forms: limits, variances and exact laws. No sampler imports them."""
