@@ -1,0 +1,93 @@
+"""From a matrix of counts to a checked `Incidence`. Every kind of input ends here."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from buffetlab.errors import InputError
+from buffetlab.incidence import Incidence
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[Any] | NDArray[Any], limit: int = 5) -> str:
+    """The first few names, quoted, so that a control character in one stays text."""
+    shown = ", ".join(repr(str(name)[:60]) for name in names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def _named(noun: str, names: NDArray[np.object_] | None, index: int) -> str:
+    return f"the {noun} at index {index}" if names is None else f"{noun} {listed([names[index]])}"
+
+
+def presence(counts: Incidence) -> Incidence:
+    """A copy in which positive cells are 1 and every feature occurs, with a note on each conversion."""
+    source = counts.matrix
+    if not counts.units:
+        raise InputError("the data have no units")
+    matrix = (sparse.csc_array if source.format == "csc" else sparse.csr_array)(source, copy=True)
+    notes = list(counts.notes)
+    if not (matrix.data == 1).all():
+        _refuse_impossible_counts(counts)
+        if ((matrix.data != 0) & (matrix.data != 1)).any():
+            notes.append("Counts were reduced to presence: any value above 0 is a 1.")
+    # Repeats are merged as booleans: a sum of small integers could wrap round to 0.
+    matrix.data = matrix.data != 0
+    matrix.eliminate_zeros()
+    matrix.sum_duplicates()
+    matrix.data = np.ones(matrix.nnz, dtype=np.int32)
+
+    by_column = matrix.format == "csc"
+    holders = np.diff(matrix.indptr) if by_column else np.bincount(matrix.indices, minlength=counts.features)
+    names = counts.feature_names
+    if not holders.all():
+        seen = np.flatnonzero(holders)
+        notes.append(f"Not counted: {counted(counts.features - len(seen), 'feature')} that no unit has.")
+        matrix, names = matrix[:, seen], None if names is None else names[seen]
+    sizes = np.bincount(matrix.indices, minlength=counts.units) if by_column else np.diff(matrix.indptr)
+    empty = f"Counted: {counted(counts.units - np.count_nonzero(sizes), 'unit')} with no feature."
+    if not sizes.all() and empty not in notes:
+        notes.append(empty)
+    weights = None if counts.weights is None else _checked_weights(counts)
+    return replace(counts, matrix=matrix, weights=weights, feature_names=names, notes=tuple(notes))
+
+
+def _refuse_impossible_counts(counts: Incidence) -> None:
+    cells = counts.matrix.tocoo()
+    bad = np.flatnonzero(~np.isfinite(cells.data) | (cells.data < 0))
+    if len(bad):
+        value = cells.data[bad[0]]
+        unit = _named("unit", counts.unit_names, cells.row[bad[0]])
+        feature = _named("feature", counts.feature_names, cells.col[bad[0]])
+        cure = "put 0 where a missing value means absent" if np.isnan(value) else "counts are 0 or more"
+        raise InputError(f"{unit} has the value {value:g} for {feature}: {cure}")
+
+
+def _checked_weights(counts: Incidence) -> NDArray[np.float64]:
+    try:
+        weights = np.ma.filled(np.ma.array(counts.weights, dtype=np.float64, copy=True), np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"weights must be numbers, one for each unit ({error})") from error
+    if weights.ndim == 0:
+        weights = np.full(counts.units, weights)
+    if weights.shape != (counts.units,):
+        raise InputError(
+            f"weights must be one number for each of the {counted(counts.units, 'unit')}, "
+            f"not an array of shape {weights.shape}"
+        )
+    bad = np.flatnonzero(~(np.isfinite(weights) & (weights > 0)))
+    if len(bad):
+        value = weights[bad[0]]
+        raise InputError(
+            f"{_named('unit', counts.unit_names, bad[0])} has "
+            f"{'a missing weight' if np.isnan(value) else f'weight {value:g}'}"
+            f"{f' ({len(bad):,} units have no usable weight)' if len(bad) > 1 else ''}. Every weight must be "
+            "a finite number above 0; none is shifted or rescaled for you, as that would change the model"
+        )
+    return weights
