@@ -9,26 +9,68 @@ from scipy import sparse
 
 from buffetlab.errors import InputError
 from buffetlab.incidence import Incidence
-from buffetlab.tables.presence import presence
+from buffetlab.tables.presence import listed, presence
 
 
 def as_incidence(data: Any, weights: Any = None) -> Incidence:
     """A checked copy of an Incidence, a DataFrame, or a dense or sparse matrix of units by features.
 
-    `weights` is one number, or one for each unit. A Series is aligned by its index where units have names.
+    `weights` is one number, one for each unit, or the name of a DataFrame's column. A Series is aligned by
+    its index where the units have names.
     """
     if isinstance(data, Incidence):
         counts = data
     elif _is_pandas(data, "DataFrame"):
-        counts = _from_matrix(data.to_numpy())
+        counts = _from_frame(data, weights if isinstance(weights, str) else None)
+        weights = None if isinstance(weights, str) else weights
     else:
         counts = _from_matrix(data)
+    if _is_pandas(weights, "Series"):
+        weights = _aligned(weights, counts, data)
     return presence(counts if weights is None else replace(counts, weights=weights))
 
 
 def _is_pandas(value: Any, kind: str) -> bool:
     # Whoever holds a pandas object has imported pandas; nobody else should wait for it.
     return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
+
+
+def _from_frame(frame: Any, weight: str | None) -> Incidence:
+    from buffetlab.tables.frames import labels_of
+    from buffetlab.tables.reader import read_incidence
+
+    if weight is None and frame.size and all(hasattr(dtype, "fill_value") for dtype in frame.dtypes):
+        # Sparse columns throughout: a table of their cells would take units × features.
+        return Incidence(frame.sparse.to_coo(), None, labels_of(frame.index), labels_of(frame.columns))
+    return read_incidence(frame, weight=weight)
+
+
+def _aligned(weights: Any, counts: Incidence, data: Any) -> Any:
+    from buffetlab.tables.frames import labels_of
+
+    wide = _is_pandas(data, "DataFrame") and len(data) == counts.units
+    if wide and weights.index.equals(data.index):
+        return weights.to_numpy(na_value=np.nan)
+    candidates = [] if counts.unit_names is None else [counts.unit_names]
+    candidates += [labels_of(data.index)] if wide else []
+    if not candidates:
+        return weights.to_numpy(na_value=np.nan)
+    labels = labels_of(weights.index)
+    position = {label: index for index, label in enumerate(labels)}
+    if len(position) < len(labels):
+        raise InputError("the index of the weights repeats a label; give each unit one weight")
+    names = max(candidates, key=lambda names: all(name in position for name in names))
+    if unknown := [name for name in names if name not in position]:
+        raise InputError(
+            f"the index of the weights lacks the units {listed(unknown)}. Index the weights by unit, "
+            "or pass weights.to_numpy() if they are already in the units' order"
+        )
+    if len(labels) > len(names) and not wide:
+        raise InputError(
+            f"there are weights for {listed(sorted(set(labels) - set(names)))}, which are not in the data. "
+            "Drop them or, if they are empty units, use read_incidence(data, units=table, weight=column)"
+        )
+    return weights.to_numpy(na_value=np.nan)[[position[name] for name in names]]
 
 
 def _from_matrix(data: Any) -> Incidence:

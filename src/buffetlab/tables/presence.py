@@ -31,6 +31,11 @@ def presence(counts: Incidence) -> Incidence:
     source = counts.matrix
     if not counts.units:
         raise InputError("the data have no units")
+    if source.format not in ("csr", "csc"):
+        # Converting sums the repeats, which would wrap round in small integers and hide a negative one.
+        source = source.tocoo()
+        _refuse_impossible_counts(counts)
+        source = sparse.coo_array((source.data.astype(np.float64), source.coords), shape=source.shape)
     matrix = (sparse.csc_array if source.format == "csc" else sparse.csr_array)(source, copy=True)
     notes = list(counts.notes)
     if not (matrix.data == 1).all():

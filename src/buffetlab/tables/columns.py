@@ -1,0 +1,50 @@
+"""One column of numbers from a file, for mixtures."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from buffetlab.tables.delimited import read_table
+from buffetlab.tables.headings import is_identifier, is_unnamed
+from buffetlab.tables.presence import listed
+from buffetlab.tables.table import Table
+
+
+def read_numbers(
+    path: str | Path, column: str | None = None, *, decimal: str | None = None, header: bool | None = None
+) -> tuple[NDArray[np.float64], str, tuple[str, ...]]:
+    """The values, NaN for each blank or NA cell; the column's name; and notes on how the file was read.
+
+    `column` is a heading or a position from 1. It may be left out if only one column holds measurements.
+    """
+    table = read_table(Path(path), header)
+    index = _only_measurements(table) if column is None else table.find(column, "--column")
+    name = table.names[index]
+    return table.numbers(index, decimal), name if name and not name.isdecimal() else "value", table.notes
+
+
+def _only_measurements(table: Table) -> int:
+    if len(table.names) == 1:
+        return 0
+    numeric = [j for j in range(len(table.names)) if table.is_mostly_numbers(j)]
+    candidates = [j for j in numeric if not _numbers_the_rows(table, j)]
+    if len(candidates) == 1:
+        return candidates[0]
+    if not candidates:
+        raise table.error(
+            f"no column of measurements among {listed(table.names, 12)}; name one with --column"
+        )
+    headless = table.names == ("1", "2") and table.delimiter == ","
+    raise table.error(
+        f"several columns hold numbers ({listed([table.names[j] for j in candidates], 12)}); choose one with "
+        f"--column{'. If the commas are decimal marks, put a heading on the first line' if headless else ''}"
+    )
+
+
+def _numbers_the_rows(table: Table, column: int) -> bool:
+    values, name = table.values(column), table.names[column]
+    if not (table.is_distinct(column) and (values == np.round(values)).all()):
+        return False
+    counts_up = len(values) > 3 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return counts_up or (is_identifier(name) and (column == 0 or not is_unnamed(name)))

@@ -1,0 +1,143 @@
+"""Long tables: a row for each unit and feature, with or without a count."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from buffetlab.incidence import Incidence
+from buffetlab.tables.counts import positive_cells
+from buffetlab.tables.headings import COUNT, FEATURE, METADATA, UNIT, is_named
+from buffetlab.tables.layout import without_row_numbers
+from buffetlab.tables.options import ReadOptions
+from buffetlab.tables.presence import counted, listed
+from buffetlab.tables.spelling import Kind
+from buffetlab.tables.table import BLANK, Table, in_order_of_appearance
+
+
+def read_long(table: Table, columns: list[int], options: ReadOptions) -> tuple[Incidence, NDArray[np.intp]]:
+    """The counts, with units in order of first appearance, and the unit of each row."""
+    columns = without_row_numbers(table, columns)
+    unit, feature = _label_columns(table, columns, options)
+    first_rows, unit_of_row = in_order_of_appearance(table.codes[:, unit])
+    unit_names = table.labels(unit, "unit")[first_rows]
+    spare = [j for j in columns if j not in (unit, feature)]
+    count = _count_column(table, spare, first_rows[unit_of_row], options)
+
+    roles = f"units in {table.heading(unit)}, features in {table.heading(feature)}"
+    notes = [f"Long layout: {roles}{'' if count is None else f', counts in {table.heading(count)}'}."]
+    if unused := [table.names[j] for j in spare if j != count]:
+        notes.append(f"Columns not used: {listed(unused)}.")
+
+    named = table.codes[:, feature] != BLANK
+    rows, values = np.flatnonzero(named), np.ones(np.count_nonzero(named))
+    if count is not None:
+        if not options.missing_absent:
+            cure = (
+                "If it means absent, pass --missing-absent; if every row is a presence, --ignore the column"
+            )
+            table.refuse(named & (table.kinds(count) == Kind.MISSING), count, f"is a missing count. {cure}")
+        cells = table.codes[:, [count]]
+        (rows, _), values, _ = positive_cells(table, cells, [count], missing_absent=True)
+        table.refuse(~named & (table.values(count) > 0), count, "is a count for a blank feature")
+        if absent := np.count_nonzero(named) - len(rows):
+            notes.append(f"Read {counted(absent, 'row')} with a count of 0, or none, as absent.")
+    if table.delimiter is None:
+        lost = ~named & np.isin(unit_of_row, unit_of_row[named])
+        cure = "pandas reads features called NA, null or None as missing unless keep_default_na=False"
+        table.refuse(
+            lost, feature, f"is a missing feature of a unit that has others. Drop the row, or name it: {cure}"
+        )
+
+    first_mentions, rank = in_order_of_appearance(table.codes[named, feature])
+    feature_of_row = np.zeros(len(named), dtype=np.intp)
+    feature_of_row[named] = rank
+    feature_codes = table.codes[named, feature][first_mentions]
+    feature_names = table.lexicon.texts[feature_codes]
+    matrix = sparse.csr_array(
+        (values, (unit_of_row[rows], feature_of_row[rows])), shape=(len(unit_names), len(feature_names))
+    )
+    if matrix.nnz < len(rows):
+        notes.append(f"Merged {counted(len(rows) - matrix.nnz, 'repeated pair')} of unit and feature.")
+        matrix.data = np.minimum(matrix.data, 1) if count is None else matrix.data
+    if len(odd := feature_names[table.lexicon.kinds[feature_codes] == Kind.MISSING]):
+        notes.append(f"Read {listed(odd)} as names of features; only a blank cell means no feature.")
+    return Incidence(matrix, None, unit_names, feature_names, notes=tuple(notes)), unit_of_row
+
+
+def _label_columns(table: Table, columns: list[int], options: ReadOptions) -> tuple[int, int]:
+    unit = None if options.unit_column is None else table.find(options.unit_column, "--unit-column")
+    feature = (
+        None if options.feature_column is None else table.find(options.feature_column, "--feature-column")
+    )
+    count = None if options.count_column is None else table.find(options.count_column, "--count-column")
+    free = [j for j in columns if j not in (unit, feature, count)]
+    if len(free) < (unit is None) + (feature is None):
+        raise table.error("a long table needs a column of units and a column of features")
+    if feature is None:
+        feature = _only([j for j in free if is_named(table.names[j], FEATURE)])
+    if unit is None:
+        unit = _unit_column(table, [j for j in free if j != feature], feature_known=feature is not None)
+    if feature is None:
+        feature = _feature_column(table, [j for j in free if j != unit], unit)
+    if options.transpose and options.unit_column is None and options.feature_column is None:
+        return max(unit, feature), min(unit, feature)
+    return unit, feature
+
+
+def _only(columns: list[int]) -> int | None:
+    return columns[0] if len(columns) == 1 else None
+
+
+def _unit_column(table: Table, columns: list[int], feature_known: bool) -> int:
+    """The first column, unless another is called a unit and divides the rows differently."""
+    first, rest = columns[0], columns[1:]
+    if not feature_known and sum(not is_named(table.names[j], COUNT) for j in columns) <= 2:
+        return first
+    # Sites and the plots within them are rival units; a plot and the year of its survey are not.
+    called_so = [j for j in rest if is_named(table.names[j], UNIT)]
+    rivals = [
+        j
+        for j in called_so
+        if table.is_distinct(first) > table.is_distinct(j) or not _is_fixed_by(table, j, first)
+    ]
+    if rivals:
+        names = listed([table.names[j] for j in (first, *rivals)])
+        raise table.error(f"any of the columns {names} could hold the units; choose with --unit-column")
+    return first
+
+
+def _is_fixed_by(table: Table, column: int, key: int) -> bool:
+    first, rank = in_order_of_appearance(table.codes[:, key])
+    return bool((table.codes[first[rank], column] == table.codes[:, column]).all())
+
+
+def _feature_column(table: Table, columns: list[int], unit: int) -> int:
+    columns = [j for j in columns if not is_named(table.names[j], COUNT)] or columns
+    columns = [j for j in columns if not _is_fixed_by(table, j, unit)] or columns
+    worded = [j for j in columns if (table.kinds(j) == Kind.TEXT).any() and not table.is_mostly_numbers(j)]
+    if len(worded or columns) == 1 or (not worded and len(columns) == 2):
+        return (worded or columns)[0]
+    names = listed([table.names[j] for j in worded or columns])
+    raise table.error(f"any of the columns {names} could hold the features; choose with --feature-column")
+
+
+def _count_column(
+    table: Table, spare: list[int], first_of_unit: NDArray[np.intp], options: ReadOptions
+) -> int | None:
+    if options.count_column is not None:
+        return table.find(options.count_column, "--count-column")
+    called_so = _only([j for j in spare if is_named(table.names[j], COUNT)])
+    if called_so is not None:
+        return called_so
+    # Whether any other column is a count matters only if it would make some row an absence.
+    numeric = [j for j in spare if table.is_mostly_numbers(j) or table.kinds(j).max() == Kind.ANSWER]
+    doubtful = [j for j in numeric if (table.values(j) == 0).any()]
+    if not doubtful:
+        return None
+    varies = (table.codes[first_of_unit, doubtful[0]] != table.codes[:, doubtful[0]]).any()
+    if len(numeric) == 1 and varies and not is_named(table.names[doubtful[0]], METADATA):
+        return doubtful[0]
+    raise table.error(
+        f"{table.heading(doubtful[0])} has zeros. If they mean absent, name it with --count-column; "
+        "if not, leave it out with --ignore"
+    )
