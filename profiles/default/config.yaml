@@ -1,0 +1,8 @@
+# The workflow holds a lock that the system frees after a kill; Snakemake's own would need --unlock.
+nolock: true
+# Every output is written atomically, so one that exists is whole.
+ignore-incomplete: true
+# File names carry a hash of the code and config behind them, which is all the provenance needed.
+rerun-triggers: [mtime]
+# Jobs are alike, and the default scheduler starts a solver for each choice.
+scheduler: greedy

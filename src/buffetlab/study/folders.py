@@ -1,0 +1,54 @@
+"""Where a study writes, and the rule that keeps other studies away from the committed results."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from buffetlab.errors import InputError
+
+# Below the out folder.
+RESULTS = Path("results")
+FIGURES = Path("figures")
+WORK = Path("work")
+FITS = RESULTS / "fits"
+MANIFEST = RESULTS / "manifest.json"
+REPORT = RESULTS / "report.html"
+
+
+@dataclass(frozen=True)
+class Folders:
+    out: Path
+
+    @classmethod
+    def choose(cls, name: str, outdir: str | None, is_default: bool) -> "Folders":
+        if outdir is None:
+            return cls(Path() if is_default else Path("runs", name))
+        folders = cls(Path(outdir).expanduser())
+        if {"{", "}"} & set(outdir):
+            raise InputError(
+                f"outdir: Snakemake takes the braces in {outdir!r} for a wildcard; leave them out"
+            )
+        if folders.out.is_file():
+            raise InputError(f"outdir: {outdir!r} is a file, not a folder")
+        if folders.is_checkout and not is_default:
+            raise InputError(
+                f"outdir: {folders.out.resolve()} holds the committed results, which only the default study "
+                f"may write. Name another folder, or none to use runs/{name}"
+            )
+        return folders
+
+    @property
+    def is_checkout(self) -> bool:
+        return (self.out / "src" / "buffetlab").is_dir()
+
+    @property
+    def results(self) -> Path:
+        return self.out / RESULTS
+
+    @property
+    def figures(self) -> Path:
+        return self.out / FIGURES
+
+    @property
+    def work(self) -> Path:
+        """All that git ignores: shards, logs, timings and the record of which steps are done."""
+        return self.out / WORK

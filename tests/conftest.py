@@ -1,0 +1,8 @@
+"""Settings for every test, made before NumPy is first imported."""
+
+import os
+
+# The tests already run side by side, and idle BLAS threads spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["MPLBACKEND"] = "agg"
