@@ -1,0 +1,78 @@
+"""L_n alone. New dishes depend on the weights only, so no tasting is drawn."""
+
+import numpy as np
+from numpy.random import Generator
+
+from buffetlab.compiled import kernel
+from buffetlab.ibp.arrays import Floats
+from buffetlab.ibp.blocks import should_stop
+from buffetlab.ibp.rates import Parameters, new_dish_rate
+from buffetlab.ibp.variates import binomial, poisson
+from buffetlab.ibp.weight_draws import GAMMA, Source, draw_base_sum, drift_sum
+
+# The record of a rung: L_n, those of its dishes that lie in the subset, then one column per tally.
+ALL, IN_SUBSET, TALLIES = range(3)
+_LONGEST_STEP = 4096
+
+
+@kernel
+def poisson_paths(rng: Generator, means: Floats, share: float, out: Floats) -> None:
+    """Constant weights: L grows by an independent Poisson variable from rung to rung."""
+    for replicate in range(out.shape[0]):
+        dishes = 0.0
+        for rung in range(means.size):
+            dishes += poisson(rng, means[rung])
+            out[replicate, rung, ALL] = dishes
+        _mark_subset(rng, share, out[replicate])
+
+
+@kernel
+def thinned_paths(
+    rng: Generator,
+    model: Parameters,
+    source: Source,
+    rungs: Floats,
+    tally: Floats,
+    share: float,
+    signal: Floats,
+    out: Floats,
+) -> None:
+    """Λ decreases, so candidates come at its last known value, and D is drawn only where they fall."""
+    scratch = np.empty(_LONGEST_STEP)
+    longest = np.inf if source.kind <= GAMMA else float(_LONGEST_STEP)
+    for replicate in range(out.shape[0]):
+        # `within` is the part of customer served + 1 that the Poisson process has passed.
+        served = base_sum = dishes = within = own = 0.0
+        rate = new_dish_rate(model, model.c)
+        for rung in range(rungs.size):
+            for k in range(tally.size if rung else 0):
+                out[replicate, rung, TALLIES + k] = out[replicate, rung - 1, TALLIES + k]
+            while served < rungs[rung]:
+                reach = min(rungs[rung] - served, longest)
+                position = within + rng.standard_exponential() / rate
+                candidate, top = position < reach, rate
+                step = np.floor(position) if candidate else reach
+                within = position - step if candidate else 0.0
+                if step > 0.0:
+                    if should_stop(signal, replicate + served / rungs[-1]):
+                        return
+                    base_sum += draw_base_sum(rng, source, replicate, served, step, scratch)
+                    served = rungs[rung] if step == rungs[rung] - served else served + step
+                    rate = new_dish_rate(model, model.c + base_sum + drift_sum(source, served))
+                    own = 0.0
+                if candidate and rng.random() * top < rate:
+                    dishes += 1.0
+                    own += 1.0
+                    for k in range(tally.size):
+                        out[replicate, rung, TALLIES + k] += own == tally[k]
+            out[replicate, rung, ALL] = dishes
+        _mark_subset(rng, share, out[replicate])
+
+
+@kernel
+def _mark_subset(rng: Generator, share: float, records: Floats) -> None:
+    """Labels are i.i.d. from the base measure, so each dish falls in the subset by a coin of its own."""
+    dishes = inside = 0.0
+    for rung in range(records.shape[0]):
+        inside += binomial(rng, records[rung, ALL] - dishes, share, 1.0 - share)
+        dishes, records[rung, IN_SUBSET] = records[rung, ALL], inside

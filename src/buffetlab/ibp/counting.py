@@ -1,0 +1,55 @@
+"""`count_dishes`: choose between the two births-only samplers and run it."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from buffetlab.ibp import births, requests
+from buffetlab.ibp.arrays import Floats
+from buffetlab.ibp.blocks import Batch
+from buffetlab.ibp.expectations import expected_dishes, typical_weight
+from buffetlab.ibp.rates import Parameters
+from buffetlab.ibp.requests import refuse_above
+from buffetlab.ibp.weight_draws import has_direct_sums, weight_source
+from buffetlab.ibp.weights import WeightLaw
+
+
+def count_dishes(
+    model: Parameters, law: WeightLaw, rungs: Floats, batch: Batch, tally: list[int], subset: float | None
+) -> dict[str, Any]:
+    """Columns of shape (replicates, rungs)."""
+    r, n, share = typical_weight(law), float(rungs[-1]), subset or 0.0
+    requests.require_weights(law, n, "Lower n.")
+    refuse_above(r * n, 1e6 * requests.MAX_N, "as the sum of the weights", "Lower n.")
+    dishes = expected_dishes(model, r, 0.0, n)
+    if law.constant and not tally:
+        refuse_above(dishes, requests.EXACT_INTEGERS / 2, "dishes, to be counted exactly", "Lower n.")
+        means = np.array([expected_dishes(model, r, *span) for span in pairwise([0.0, *rungs.tolist()])])
+        seconds = 1e-7 * rungs.size
+
+        def fill(rng: Generator, block: int, signal: Floats, out: Floats) -> None:
+            births.poisson_paths(rng, means, share, out)
+
+    else:
+        instead = "Lower n. Constant weights without a tally need one draw a rung, whatever n is."
+        refuse_above(dishes, requests.MAX_STEPS, "dishes a path, drawn one by one", instead)
+        seconds = 1e-7 * (dishes + rungs.size)
+        if not has_direct_sums(law):
+            instead = (
+                "Lower n, or use constant, Discrete or ShiftedGamma weights, whose sums are drawn whole."
+            )
+            refuse_above(n, requests.MAX_STEPS, "weights a path, drawn one by one", instead)
+            seconds += 5e-9 * n
+        levels = np.array(tally, dtype=float)
+
+        def fill(rng: Generator, block: int, signal: Floats, out: Floats) -> None:
+            source = weight_source(law, rng, block, int(n))
+            births.thinned_paths(rng, model, source, rungs, levels, share, signal, out)
+
+    records = batch.run(fill, (rungs.size, births.TALLIES + len(tally)), seconds, "Counting dishes")
+    counts = np.moveaxis(records.astype(np.int64), 2, 0)
+    columns = {"L": counts[births.ALL]}
+    columns |= {f"N_at_least_{k}": column for k, column in zip(tally, counts[births.TALLIES :], strict=True)}
+    return columns if subset is None else columns | {"L_subset": counts[births.IN_SUBSET]}

@@ -1,0 +1,144 @@
+"""The Indian buffet process with random weights (Berti, Crimaldi, Pratelli and Rigo)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from buffetlab.errors import InputError
+from buffetlab.ibp import counting, requests, simulation
+from buffetlab.ibp.arrays import Floats
+from buffetlab.ibp.blocks import Batch
+from buffetlab.ibp.matrix import sample_incidence
+from buffetlab.ibp.rates import Parameters, parameters
+from buffetlab.ibp.requests import whole_number
+from buffetlab.ibp.weights import Given, WeightLaw, as_law, finite_number
+from buffetlab.incidence import Incidence
+from buffetlab.streams import Seed
+
+
+@dataclass(frozen=True, init=False)
+class WeightedIBP:
+    """Customers with weights R_1, R_2, … at a buffet with mass α > 0, discount β < 1 and c > −β.
+
+    With D_n = c + R_1 + … + R_n, customer n + 1 takes each old dish with probability (the weight of
+    those who took it − β) / D_n, and Poisson(Λ_n) new ones: Λ_n = α Γ(c+1) Γ(D_n+β) / (Γ(c+β) Γ(D_n+1)).
+
+    `weights` is a number, an array with one weight per customer, a frozen SciPy law, or a `Uniform`,
+    `Discrete`, `ShiftedGamma` or `Drifting`. It must stay above max(β, 0).
+    """
+
+    alpha: float
+    beta: float
+    c: float
+    weights: WeightLaw
+
+    def __init__(self, alpha: float, beta: float, c: float, weights: Any = 1) -> None:
+        alpha, beta, c = finite_number("alpha", alpha), finite_number("beta", beta), finite_number("c", c)
+        if alpha <= 0:
+            raise InputError(f"the model needs alpha > 0, not alpha = {alpha:g}")
+        if beta >= 1:
+            raise InputError(f"the model needs beta < 1, not beta = {beta:g}")
+        if c <= -beta:
+            raise InputError(f"the model needs c > -beta, not c = {c:g} with beta = {beta:g}")
+        law, floor = as_law(weights), max(beta, 0)
+        if law.low <= floor:
+            culprit = f"weight {law.values.argmin() + 1} is" if isinstance(law, Given) else "they reach"
+            raise InputError(f"weights must stay above max(beta, 0) = {floor:g}, but {culprit} {law.low:g}")
+        vars(self).update(alpha=alpha, beta=beta, c=c, weights=law)
+
+    def simulate(
+        self,
+        n: ArrayLike,
+        replicates: int = 1,
+        *,
+        limit: bool = False,
+        horizon: float = 50,
+        details: bool = False,
+        rng: Seed = None,
+        first: int = 0,
+        workers: int | None = None,
+        progress: bool | None = None,
+        sampler: str = "auto",
+    ) -> pd.DataFrame:
+        """The statistics of independent paths: a row for each replicate and each value of `n`.
+
+        Columns: replicate, n, L, K_mean, K_sq_mean, R_mean, R_sq_mean, K_next (the paper's Z_n) and
+        V = K_mean − K_next.
+
+        `limit` adds Z, the limit of K_mean. Unless the sampler is "urns", paths run on to `horizon`
+        times the largest n; Z_horizon is K_next there, and Z adds the drift still to come.
+        `details` adds J_sq_sum = Σ_x J_n(x)², and J_first for a dish of the first customer (NaN if none).
+        `sampler` is "auto", "urns" (constant weights), "tastings" or "literal".
+
+        Replicates are numbered from `first`. Their values depend on neither `replicates`, `first` nor
+        `workers` (threads; by default one per core). `progress` forces the bar on or off.
+        """
+        if finite_number("horizon", horizon) < 1:
+            raise InputError(f"horizon is a multiple of the largest n and must be at least 1, not {horizon}")
+        reach = horizon if limit else None
+
+        def columns(rungs: Floats, batch: Batch) -> dict[str, Any]:
+            return simulation.simulate(self._parameters, self.weights, rungs, batch, sampler, reach, details)
+
+        return _table(columns, n, replicates, first, rng, workers, progress)
+
+    def count_dishes(
+        self,
+        n: ArrayLike,
+        replicates: int = 1,
+        *,
+        tally: ArrayLike = (),
+        subset: float | None = None,
+        rng: Seed = None,
+        first: int = 0,
+        workers: int | None = None,
+        progress: bool | None = None,
+    ) -> pd.DataFrame:
+        """L_n alone, which reaches far larger n than `simulate`. Columns: replicate, n, L.
+
+        Each k in `tally` adds N_at_least_k, the number of customers so far with k or more new dishes.
+        `subset` adds L_subset, the dishes whose labels fall in a set of that base measure.
+        The other arguments are those of `simulate`.
+        """
+        levels = sorted({whole_number("each tally", k, 1) for k in np.asarray(tally, dtype=object).ravel()})
+        share = None if subset is None else finite_number("subset", subset)
+        if share is not None and not 0 <= share <= 1:
+            raise InputError(f"subset is the base measure of a set and must lie in [0, 1], not {subset}")
+
+        def columns(rungs: Floats, batch: Batch) -> dict[str, Any]:
+            return counting.count_dishes(self._parameters, self.weights, rungs, batch, levels, share)
+
+        return _table(columns, n, replicates, first, rng, workers, progress)
+
+    def sample(self, n: int, rng: Seed = None, *, progress: bool | None = None) -> Incidence:
+        """One path: its weights and its sparse matrix of customers by dishes, in order of appearance."""
+        return sample_incidence(self._parameters, self.weights, whole_number("n", n, 1), rng, progress)
+
+    @property
+    def _parameters(self) -> Parameters:
+        return parameters(self.alpha, self.beta, self.c)
+
+
+def _table(
+    columns: Callable[[Floats, Batch], dict[str, Any]],
+    n: ArrayLike,
+    replicates: int,
+    first: int,
+    rng: Seed,
+    workers: int | None,
+    progress: bool | None,
+) -> pd.DataFrame:
+    rungs, labels = requests.as_rungs(n)
+    replicates, first = whole_number("replicates", replicates, 1), whole_number("first", first, 0)
+    instead = "Ask for the replicates in parts, with first= and the same seed."
+    requests.refuse_above(replicates * rungs.size, requests.MAX_ROWS, "rows in memory", instead)
+    values = columns(rungs, Batch(replicates, first, rng, workers, progress))
+    index = {
+        "replicate": np.repeat(np.arange(first, first + replicates), rungs.size),
+        "n": np.tile(labels, replicates),
+    }
+    return pd.DataFrame(index | {name: column.flatten() for name, column in values.items()}, copy=False)

@@ -1,0 +1,216 @@
+"""Constant weights, in time proportional to L_n: each dish is a Pólya urn.
+
+Given its limit frequency p, a dish is taken by each later customer independently with probability p.
+Customers come in stages. What they take of the dishes from earlier stages is i.i.d. Poisson-binomial, and
+is drawn as a histogram; the few tastings of a dish within its own stage are drawn one by one.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from buffetlab.compiled import inlined, kernel
+from buffetlab.ibp import arrays
+from buffetlab.ibp.arrays import Floats, with_room
+from buffetlab.ibp.blocks import should_stop
+from buffetlab.ibp.rates import Parameters, inclusion, is_born, new_dish_rate
+from buffetlab.ibp.variates import binomial
+
+_STAGE_BIRTHS = 256.0
+_SLOTS = 4096
+_NEGLIGIBLE = 1e-40
+
+
+class Unborn(NamedTuple):
+    """Births run on to customer `after`; the later dishes' Σ p has this mean and standard deviation."""
+
+    after: float
+    mean: float
+    sd: float
+
+
+class _Visits(NamedTuple):
+    """A hash table of the customers who took dishes born in their own stage, and how many each took."""
+
+    customers: NDArray[np.int64]
+    counts: NDArray[np.int64]
+    filled: NDArray[np.int64]
+
+
+@kernel
+def urn_paths(
+    rng: Generator, model: Parameters, r: float, rungs: Floats, unborn: Unborn, signal: Floats, out: Floats
+) -> None:
+    """Fill out[replicate, rung] with L_n, Σ K_i, Σ K_i² and Z."""
+    visits = _Visits(np.zeros(_SLOTS, np.int64), np.zeros(_SLOTS, np.int64), np.zeros(_SLOTS, np.int64))
+    frequencies, pmf, spare, tails = np.empty(512), np.empty(128), np.empty(128), np.empty(128)
+    groups = np.zeros(64)
+    for replicate in range(out.shape[0]):
+        # pmf[k] is the chance that a customer takes least + k of the dishes from earlier stages.
+        pmf[0], least, width = 1.0, 0, 1
+        served = dishes = k_sum = k_sq_sum = limit = 0.0
+        top = new_dish_rate(model, model.c)
+        for rung in range(rungs.size + 1):
+            counting = rung < rungs.size
+            goal = rungs[rung] if counting else unborn.after
+            while served < goal:
+                if should_stop(signal, replicate + (served / unborn.after) ** max(model.beta, 0.01)):
+                    return
+                size = min(_stage_size(model, r, served, top), goal - served)
+                bottom = new_dish_rate(model, model.c + r * (served + size))
+                frequencies, born, visitors = _new_dishes(
+                    rng, model, r, served, size, top, bottom, counting, visits, frequencies
+                )
+                for dish in range(born):
+                    limit += frequencies[dish]
+                if counting:
+                    groups, most = _group_visitors(visits, visitors, size, groups)
+                    tails = with_room(tails, 0, width + 1)
+                    k, k_sq = _draw_counts(rng, pmf[:width], least, groups[: most + 1], tails)
+                    k_sum, k_sq_sum = k_sum + k, k_sq_sum + k_sq
+                    pmf, spare = with_room(pmf, width, width + born), with_room(spare, 0, born + 1)
+                    shift, width = _add_dishes(pmf, width, frequencies[:born], spare)
+                    least += shift
+                served, dishes, top = min(served + size, goal), dishes + born, bottom
+            if counting:
+                out[replicate, rung, arrays.DISHES] = dishes
+                out[replicate, rung, arrays.K_SUM] = k_sum
+                out[replicate, rung, arrays.K_SQ_SUM] = k_sq_sum
+        limit += max(0.0, unborn.mean + unborn.sd * rng.standard_normal())
+        for rung in range(rungs.size):
+            out[replicate, rung, arrays.LIMIT] = limit
+
+
+@inlined
+def _stage_size(model: Parameters, r: float, served: float, rate: float) -> float:
+    """Short enough for Λ to change little and for few dishes to be born, unless hardly any is expected."""
+    steady = 0.5 * (model.c + model.beta + r * served) / r
+    return max(1.0, np.floor(min(max(steady, 1.0 / rate), _STAGE_BIRTHS / rate, 3.0 * steady + 3.0)))
+
+
+@kernel
+def _new_dishes(
+    rng: Generator,
+    model: Parameters,
+    r: float,
+    served: float,
+    size: float,
+    top: float,
+    bottom: float,
+    counting: bool,
+    visits: _Visits,
+    frequencies: Floats,
+) -> tuple[Floats, int, int]:
+    """The limit frequencies of a stage's new dishes, their number, and how many customers took any."""
+    born = visitors = 0
+    customers, counts, filled = visits
+    spacing = 1.0 / top
+    position = rng.standard_exponential() * spacing
+    clock = rng.standard_exponential()
+    while position < size:
+        customer = np.floor(position)
+        position += rng.standard_exponential() * spacing
+        total = model.c + r * (served + customer)
+        if customer > 0.0 and not is_born(rng, model, total, top, bottom):
+            continue
+        balls = (total + r) / r
+        red = inclusion(r, model.beta, 1.0 / (total + r)) * balls
+        p = rng.beta(red, max(balls - red, 1e-300))
+        if born == frequencies.size:
+            frequencies = with_room(frequencies, born, born + 1)
+        frequencies[born] = p
+        born += 1
+        hazard = -math.log1p(-p) if counting else 0.0
+        while counting:
+            slot = int(customer) & (_SLOTS - 1)
+            while counts[slot] and customers[slot] != int(customer):
+                slot = (slot + 1) & (_SLOTS - 1)
+            if counts[slot] == 0:
+                if visitors == _SLOTS - 1:
+                    raise OverflowError("a stage has many times more tastings than expected")
+                customers[slot], filled[visitors] = int(customer), slot
+                visitors += 1
+            counts[slot] += 1
+            left = size - customer - 1.0
+            if left == 0.0:
+                break
+            if clock >= hazard * left:
+                clock -= hazard * left
+                break
+            customer += 1.0 + min(np.floor(clock / hazard), left - 1.0)
+            clock = rng.standard_exponential()
+    return frequencies, born, visitors
+
+
+@kernel
+def _group_visitors(visits: _Visits, visitors: int, size: float, groups: Floats) -> tuple[Floats, int]:
+    """Empty the table into groups[b], the number of customers who took b dishes of their own stage."""
+    most = 0
+    for i in range(visitors):
+        most = max(most, visits.counts[visits.filled[i]])
+    groups = with_room(groups, 0, most + 1)
+    for taken in range(most + 1):
+        groups[taken] = 0.0
+    groups[0] = size - visitors
+    for i in range(visitors):
+        groups[visits.counts[visits.filled[i]]] += 1.0
+        visits.counts[visits.filled[i]] = 0
+    return groups, most
+
+
+@kernel
+def _draw_counts(
+    rng: Generator, pmf: Floats, least: int, groups: Floats, tails: Floats
+) -> tuple[float, float]:
+    """Σ K and Σ K² over a stage, where K = least + (a draw from pmf) + (the customer's group)."""
+    tails[pmf.size] = 0.0
+    for k in range(pmf.size - 1, -1, -1):
+        tails[k] = tails[k + 1] + pmf[k]
+    plain = squared = 0.0
+    for group in range(groups.size):
+        left, k = groups[group], 0
+        while left > 0.0:
+            if left <= 16.0:
+                height, found, here = rng.random() * tails[k], k, 1.0
+                while height < tails[found + 1]:
+                    found += 1
+            else:
+                found, here = k, binomial(rng, left, pmf[k], tails[k + 1])
+                k += 1
+            count = float(least + found + group)
+            plain += here * count
+            squared += here * count * count
+            left -= here
+    return plain, squared
+
+
+@kernel
+def _add_dishes(pmf: Floats, width: int, frequencies: Floats, added: Floats) -> tuple[int, int]:
+    """Convolve pmf[:width] with the new dishes; return the entries cut from its start, and its width."""
+    # The new dishes' own pmf is narrow, which makes it cheaper to build first.
+    added[0], reach = 1.0, 1
+    for p in frequencies:
+        below = 0.0
+        for k in range(reach):
+            added[k], below = added[k] * (1.0 - p) + below * p, added[k]
+        if below * p > _NEGLIGIBLE:
+            added[reach] = below * p
+            reach += 1
+    if reach == 1:
+        return 0, width
+    for k in range(width + reach - 2, -1, -1):
+        mass = 0.0
+        for j in range(max(0, k - width + 1), min(reach, k + 1)):
+            mass += added[j] * pmf[k - j]
+        pmf[k] = mass
+    start, stop = 0, width + reach - 1
+    while pmf[start] < _NEGLIGIBLE:
+        start += 1
+    while pmf[stop - 1] < _NEGLIGIBLE:
+        stop -= 1
+    for k in range(start, stop):
+        pmf[k - start] = pmf[k]
+    return start, stop - start

@@ -1,0 +1,86 @@
+"""Poisson and binomial draws that stay exact at huge arguments. Counts are floats.
+
+NumPy's and numba's versions subtract log-factorials, which have no digit left near 1e15, and stop at 2⁶³.
+These are Hörmann's transformed rejections (PTRS and BTRS, 1993) with a stable log density.
+"""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from buffetlab.compiled import kernel
+from buffetlab.special import log_poisson
+
+_REJECTION_FROM = 10.0
+
+
+@kernel
+def poisson(rng: Generator, mean: float) -> float:
+    if mean < _REJECTION_FROM:
+        count, arrival = 0.0, rng.standard_exponential()
+        while arrival < mean:
+            count += 1.0
+            arrival += rng.standard_exponential()
+        return count
+    whole = np.floor(mean)
+    part = mean - whole
+    b = 0.931 + 2.53 * math.sqrt(mean)
+    a = -0.059 + 0.02483 * b
+    while True:
+        u, v = rng.random() - 0.5, rng.random()
+        edge = 0.5 - abs(u)
+        offset = np.floor((2.0 * a / edge + b) * u + part + 0.43)
+        count = whole + offset
+        if edge >= 0.07 and v <= 0.9277 - 3.6224 / (b - 2.0):
+            return count
+        if count >= 0.0:
+            hat = (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b)
+            if math.log(v * hat) <= log_poisson(count, offset - part):
+                return count
+
+
+@kernel
+def binomial(rng: Generator, trials: float, hit: float, miss: float) -> float:
+    """Successes at odds hit : miss. Odds keep the precision of a probability close to 1."""
+    rare = _rare_successes(rng, trials, min(hit, miss) / (hit + miss))
+    return rare if hit <= miss else trials - rare
+
+
+@kernel
+def _rare_successes(rng: Generator, trials: float, p: float) -> float:
+    mean = trials * p
+    if mean < _REJECTION_FROM:
+        return _by_inversion(rng, trials, p)
+    whole = np.floor(mean)
+    part = mean - whole
+    sd = math.sqrt(mean * (1.0 - p))
+    b = 1.15 + 2.53 * sd
+    a = -0.0873 + 0.0248 * b + 0.01 * p
+    while True:
+        u, v = rng.random() - 0.5, rng.random()
+        edge = 0.5 - abs(u)
+        offset = np.floor((2.0 * a / edge + b) * u + part + 0.5)
+        count = whole + offset
+        if edge >= 0.07 and v <= 0.92 - 4.2 / b:
+            return count
+        if 0.0 <= count <= trials:
+            mode = np.floor(part + p)
+            # Up to a constant, a binomial mass is the product of two Poisson masses.
+            here = log_poisson(count, offset - part) + log_poisson(trials - count, part - offset)
+            peak = log_poisson(whole + mode, mode - part) + log_poisson(trials - whole - mode, part - mode)
+            if math.log(v * (2.83 + 5.1 / b) * sd / (a / (edge * edge) + b)) <= here - peak:
+                return count
+
+
+@kernel
+def _by_inversion(rng: Generator, trials: float, p: float) -> float:
+    u = rng.random()
+    if u < 1.0 - trials * p:
+        return 0.0
+    count, mass, odds = 0.0, math.exp(trials * math.log1p(-p)), p / (1.0 - p)
+    while u >= mass and count < trials and mass > 0.0:
+        u -= mass
+        mass *= odds * (trials - count) / (count + 1.0)
+        count += 1.0
+    return count
