@@ -40,7 +40,7 @@ def differences(committed: Path, fresh: Path) -> list[str]:
             lines += [f"{name}: {line}" for line in islice(found, SHOWN_PER_FILE)]
             if more := sum(1 for _ in found):
                 lines.append(f"{name}: and {more} more")
-        except (OSError, ValueError, csv.Error, zlib.error) as error:
+        except (OSError, OverflowError, ValueError, csv.Error, zlib.error) as error:
             lines.append(f"{name}: differs and cannot be read ({error})")
     return lines
 
@@ -48,7 +48,7 @@ def differences(committed: Path, fresh: Path) -> list[str]:
 def provenance_changes(committed: Path, fresh: Path) -> list[str]:
     """How the two manifests differ. That may explain a difference, but is not one."""
     try:
-        return list(_values(*(json.loads((out / MANIFEST).read_bytes()) for out in (committed, fresh)), ""))
+        return list(_documents(committed / MANIFEST, fresh / MANIFEST))
     except (OSError, ValueError):
         return []
 
@@ -59,13 +59,13 @@ def _files(out: Path) -> set[Path]:
 
 
 def _same_number(old: float, new: float) -> bool:
-    if float(old).is_integer() and float(new).is_integer():
+    if old % 1 == 0 and new % 1 == 0:
         return old == new
     return math.isclose(old, new, rel_tol=RELATIVE, abs_tol=ABSOLUTE) or (math.isnan(old) and math.isnan(new))
 
 
 def _same_length(old: float, new: float) -> bool:
-    return abs(old - new) <= PDF_POINTS
+    return old == new or abs(old - new) <= PDF_POINTS
 
 
 def _same_text(old: str, new: str, same: Callable[[float, float], bool] = _same_number) -> bool:
@@ -114,7 +114,8 @@ def _documents(old: Path, new: Path) -> Iterator[str]:
 
 
 def _manifests(old: Path, new: Path) -> Iterator[str]:
-    yield from _values(*(json.loads(path.read_bytes()).get("seed") for path in (old, new)), "seed")
+    ours, theirs = (json.loads(path.read_bytes()).get("seed") for path in (old, new))
+    yield from _values(ours, theirs, "seed")
 
 
 def _texts(old: Path, new: Path) -> Iterator[str]:

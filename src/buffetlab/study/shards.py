@@ -1,5 +1,6 @@
 """Raw replicates on disk. A shard is an .npz file that holds a run of one scenario's replicates."""
 
+import hashlib
 import io
 import sys
 import zipfile
@@ -14,6 +15,9 @@ import numpy as np
 from buffetlab.errors import InputError
 from buffetlab.files import atomic
 
+# A zip file's own checksums leave out its directory, so its comment, which ends it, holds one of the whole.
+SEAL_LENGTH = 64
+
 
 @dataclass(frozen=True)
 class Shard:
@@ -25,20 +29,21 @@ class Shard:
 
     def simulate(self) -> None:
         arrays = import_module(self.module).simulate(self.spec, self.first, self.count)
-        with atomic(self.path) as partial, zipfile.ZipFile(partial, "w") as archive:
-            archive.comment = self._label
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            archive.comment = bytes(SEAL_LENGTH)
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
+        content = packed.getbuffer()
+        content[-SEAL_LENGTH:] = self._seal(content)
+        with atomic(self.path) as partial:
+            partial.write_bytes(content)
 
     def is_sound(self) -> bool:
-        """Whether the file is whole, passes its checksums and is the shard that its name says."""
-        try:
-            with zipfile.ZipFile(self.path) as archive:
-                return archive.comment == self._label and archive.testzip() is None
-        # zipfile reports a damaged directory in all these ways.
-        except (zipfile.BadZipFile, EOFError, OSError, RuntimeError, ValueError):
-            return False
+        """Whether the file is whole, unchanged, and the shard that its name says."""
+        content = memoryview(self.path.read_bytes())
+        return content[-SEAL_LENGTH:] == self._seal(content)
 
     def names(self) -> list[str]:
         with zipfile.ZipFile(self.path) as archive:
@@ -48,9 +53,10 @@ class Shard:
         with zipfile.ZipFile(self.path) as archive:
             return np.load(io.BytesIO(archive.read(f"{name}.npy")))
 
-    @property
-    def _label(self) -> bytes:
-        return "/".join(self.path.parts[-2:]).encode()
+    def _seal(self, content: memoryview) -> bytes:
+        seal = hashlib.sha256("/".join(self.path.parts[-2:]).encode())
+        seal.update(content[:-SEAL_LENGTH])
+        return seal.hexdigest().encode()
 
 
 class Samples(Mapping[str, np.ndarray]):
