@@ -1,0 +1,223 @@
+"""1/2-stable Poisson-Kingman priors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from buffetlab.errors import InputError
+from buffetlab.kingman.checks import positive, real, whole
+from buffetlab.kingman.mass import FixedMass, GammaTilt, MassLaw, UserTilt
+from buffetlab.kingman.retrospective import ClusterCounts, fill_counts, fill_labels
+from buffetlab.kingman.sticks import Sticks, break_as_printed, break_by_normals
+from buffetlab.kingman.table import Floats
+from buffetlab.parallel import ordered_map
+from buffetlab.streams import Seed, root_sequence, stream
+
+MAX_VALUES = 10**9
+"""In one result: 8 GB."""
+MAX_ROW = 10**8
+"""Sticks, items or clusters in one replicate, which is one uninterruptible call of a few seconds."""
+MAX_PARAMETER = 1e6
+BLOCK_WORK = 2**19
+"""Steps that share a stream and a thread."""
+
+
+@dataclass(frozen=True, repr=False)
+class PoissonKingman:
+    """The 1/2-stable Poisson-Kingman prior whose total mass T has density h(t) f(t). Use a constructor below.
+
+    In every method `size=None` gives one replicate with no leading axis, and the numbers do not depend on
+    `workers`. A seed gives the same total masses in every method.
+    """
+
+    mass: MassLaw
+    name: str
+
+    def __repr__(self) -> str:
+        return f"PoissonKingman.{self.name}"
+
+    @classmethod
+    def stable(cls) -> Self:
+        """The normalised 1/2-stable process: h = 1."""
+        return cls(GammaTilt(0.0, 0.0), "stable()")
+
+    @classmethod
+    def pitman_yor(cls, theta: float) -> Self:
+        """Pitman-Yor with discount 1/2 and strength θ > −1/2: h ∝ t^(−θ)."""
+        if real("theta", theta) <= -0.5:
+            raise InputError(f"Pitman-Yor with discount 1/2 needs theta > -1/2, not {theta}")
+        return cls(GammaTilt(real("theta", theta, -0.5, MAX_PARAMETER), 0.0), f"pitman_yor({theta:g})")
+
+    @classmethod
+    def inverse_gaussian(cls, b: float) -> Self:
+        """The normalised inverse Gaussian process: h = exp(b − b² t), b > 0."""
+        return cls(GammaTilt(0.0, _rate(b)), f"inverse_gaussian({b:g})")
+
+    @classmethod
+    def doubly_tilted(cls, theta: float, b: float) -> Self:
+        """h ∝ t^(−θ) exp(−b² t). With b > 0, θ may have any sign; b = 0 is Pitman-Yor."""
+        if real("b", b) == 0:
+            return cls.pitman_yor(theta)
+        law = GammaTilt(real("theta", theta, -MAX_PARAMETER, MAX_PARAMETER), _rate(b))
+        return cls(law, f"doubly_tilted({theta:g}, {b:g})")
+
+    @classmethod
+    def fixed_mass(cls, t: float) -> Self:
+        """The stable process given T = t."""
+        return cls(FixedMass(positive("t", t, 1e-12, 1e100)), f"fixed_mass({t:g})")
+
+    @classmethod
+    def from_tilt(cls, h: Callable[[Any], Any], points: ArrayLike = (), log: bool = False) -> Self:
+        """Any h ≥ 0 with 0 < ∫ h f < ∞, normalised or not, taking arrays or one number at a time.
+
+        h is searched at steps of 0.012% for t from 1e-6 to 8e6, and of 1.6% from 1e-13 to 1e304.
+        List in `points` a value of t inside each peak that is narrower than that.
+        With `log=True` the function gives log h.
+        """
+        if not callable(h):
+            raise InputError(f"h must be a function of the total mass t, not {h!r}")
+        hints = [positive("each of points", t, 1e-13, 1e300) for t in np.ravel(points).tolist()]
+        return cls(UserTilt(h, hints, log), f"from_tilt({getattr(h, '__name__', 'h')})")
+
+    def log_tilt(self, t: ArrayLike) -> Floats:
+        """log h(t), with h scaled so that ∫ h f = 1."""
+        t = np.asarray(t, dtype=float)
+        if not (t > 0).all():
+            raise InputError("h(t) is defined for t > 0 only")
+        return self.mass.log_tilt(t)[()]
+
+    def total_mass(self, size: int | None = None, rng: Seed = None) -> Floats:
+        """Draws of T."""
+        return _shaped(self._start(size, 1, rng)[0], size)
+
+    def sticks(
+        self, k: int, size: int | None = None, rng: Seed = None, *, workers: int | None = None
+    ) -> Floats:
+        """The weights P_1, …, P_k in size-biased order, of shape (size, k). They sum to less than 1."""
+        k = _row_length("k", k)
+        mass, root = self._start(size, k, rng)
+        weights, unwanted = np.empty((mass.size, k)), np.empty((0, 0))
+
+        def fill(rows: slice, rng: np.random.Generator) -> None:
+            break_by_normals(mass[rows], rng, unwanted, weights[rows], unwanted)
+
+        _in_blocks(fill, mass.size, k, root, workers)
+        return _shaped(weights, size)
+
+    def break_sticks(
+        self,
+        k: int,
+        size: int | None = None,
+        rng: Seed = None,
+        method: Literal["normal", "printed"] = "normal",
+        *,
+        workers: int | None = None,
+    ) -> Sticks:
+        """`sticks` with all that goes into them, from one normal a stick or from Theorem 1 as printed."""
+        if method not in ("normal", "printed"):
+            raise InputError(f"method must be 'normal' or 'printed', not {method!r}")
+        breaker = break_by_normals if method == "normal" else break_as_printed
+        k = _row_length("k", k)
+        mass, root = self._start(size, 3 * k, rng)
+        if method == "printed" and mass.max() > 1e150:
+            raise InputError("T² overflows in the printed formula under this prior; use method='normal'")
+        parts = np.empty((3, mass.size, k))
+        _in_blocks(lambda rows, rng: breaker(mass[rows], rng, *parts[:, rows]), mass.size, k, root, workers)
+        return Sticks(_shaped(mass, size), *(_shaped(part, size) for part in parts))
+
+    def partition(
+        self, n: int, size: int | None = None, rng: Seed = None, *, workers: int | None = None
+    ) -> NDArray[np.int64]:
+        """Cluster labels 0, 1, … of n items in order of appearance, of shape (size, n)."""
+        n = _row_length("n", n)
+        mass, root = self._start(size, n, rng)
+        labels = np.empty((mass.size, n), dtype=np.int64)
+        _in_blocks(lambda rows, rng: fill_labels(mass[rows], rng, labels[rows]), mass.size, n, root, workers)
+        return _shaped(labels, size)
+
+    def draw(
+        self, n: int, base: Any, size: int | None = None, rng: Seed = None, *, workers: int | None = None
+    ) -> NDArray[Any]:
+        """n values from each of `size` random measures whose atoms follow `base`, a SciPy law.
+
+        The shape is (size, n), followed by the shape of one atom if the law is multivariate.
+        """
+        if not hasattr(base, "rvs") and not hasattr(base, "sample"):
+            raise InputError(f"base must be a SciPy law such as scipy.stats.norm(0, 1), not {base!r}")
+        root = root_sequence(rng)
+        labels = np.atleast_2d(self.partition(n, size, root, workers=workers))
+        clusters = labels.max(axis=1) + 1
+        labels += (np.cumsum(clusters) - clusters)[:, None]
+        # One spare atom, because multivariate laws drop the leading axis of a single draw.
+        count, source = int(clusters.sum()) + 1, stream(root, "atoms")
+        atoms = (
+            base.rvs(size=count, random_state=source)
+            if hasattr(base, "rvs")
+            else base.sample(count, rng=source)
+        )
+        return _shaped(np.asarray(atoms)[labels], size)
+
+    def cluster_counts(
+        self, n: int | Sequence[int], size: int | None = None, rng: Seed = None, *, workers: int | None = None
+    ) -> ClusterCounts:
+        """The number of clusters among the first n items, at each of an increasing list of n."""
+        rungs = np.array([whole("n", rung) for rung in np.ravel(n).tolist()], dtype=float)
+        if rungs.size == 0 or (np.diff(rungs) <= 0).any() or rungs[-1] > 1e15:
+            raise InputError(f"n must be an increasing list of sample sizes up to 1e15, not {n}")
+        mass, root = self._start(size, rungs.size, rng)
+        clusters = np.minimum(rungs[-1], np.sqrt(rungs[-1] / mass))
+        if clusters.max() > MAX_ROW:
+            raise InputError(
+                f"n = {rungs[-1]:g} gives about {clusters.max():.1g} clusters, and the limit is {MAX_ROW:g}. "
+                "At that size use the limit √(n / T), with T from total_mass"
+            )
+        counts = np.empty((mass.size, rungs.size), dtype=np.int64)
+
+        def fill(rows: slice, rng: np.random.Generator) -> None:
+            fill_counts(mass[rows], rng, rungs, counts[rows])
+
+        _in_blocks(fill, mass.size, clusters.mean() + rungs.size, root, workers)
+        return ClusterCounts(_shaped(counts, size), _shaped(mass, size))
+
+    def _start(self, size: int | None, values_each: int, rng: Seed) -> tuple[Floats, np.random.SeedSequence]:
+        rows = 1 if size is None else whole("size", size)
+        if rows * values_each > MAX_VALUES:
+            raise InputError(
+                f"the result would hold {rows * values_each:.3g} numbers, and the limit is {MAX_VALUES:g}. "
+                "Ask for fewer replicates in each call"
+            )
+        root = root_sequence(rng)
+        return self.mass.sample(rows, stream(root, "mass")), root
+
+
+def _rate(b: float) -> float:
+    return positive("b", b, 1 / MAX_PARAMETER, MAX_PARAMETER)
+
+
+def _row_length(name: str, value: int) -> int:
+    if whole(name, value) > MAX_ROW:
+        raise InputError(f"{name} is limited to {MAX_ROW:g}, not {value:g}; cluster_counts goes further")
+    return int(value)
+
+
+def _shaped(values: NDArray[Any], size: int | None) -> Any:
+    return values[0] if size is None else values
+
+
+def _in_blocks(
+    fill: Callable[[slice, np.random.Generator], None],
+    rows: int,
+    work_each: float,
+    root: np.random.SeedSequence,
+    workers: int | None,
+) -> None:
+    step = max(1, int(BLOCK_WORK / work_each))
+
+    def block(first: int) -> None:
+        fill(slice(first, first + step), stream(root, "sticks", first))
+
+    for _ in ordered_map(block, range(0, rows, step), label="sampling", workers=workers):
+        pass

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import integrate, stats
+
+from buffetlab import InputError, PoissonKingman, cluster_pmf, stick_cdf, stick_pdf
+
+PRIORS = [
+    PoissonKingman.stable(),
+    PoissonKingman.inverse_gaussian(2),
+    PoissonKingman.fixed_mass(0.3),
+    PoissonKingman.from_tilt(lambda t: 1 + np.sin(np.log(t))),
+]
+
+
+def follows(counts, pmf):
+    """The p-value of a KS test on the randomised probability transform."""
+    jitter = np.random.default_rng(0).random(counts.size)
+    return stats.kstest(np.cumsum(pmf)[counts - 1] - jitter * pmf[counts - 1], "uniform").pvalue
+
+
+@pytest.mark.parametrize("method", ["normal", "printed"])
+def test_pitman_yor_sticks_against_independent_betas(method):
+    v = PoissonKingman.pitman_yor(1).break_sticks(40, 10000, 1, method).fractions
+    uniforms = stats.beta(0.5, 1 + np.arange(1, 41) / 2).cdf(v)
+    assert stats.kstest(uniforms.ravel(), "uniform").pvalue > 1e-3
+    assert abs(np.corrcoef(uniforms[:, 0], uniforms[:, 1])[0, 1]) < 0.035
+
+
+@pytest.mark.parametrize("method", ["normal", "printed"])
+@pytest.mark.parametrize("prior", PRIORS, ids=repr)
+def test_sticks_against_lemma_1(prior, method):
+    sticks = prior.break_sticks(30, 3000, 2, method)
+    mass_left = sticks.total_mass[:, None] * sticks.left[:, :-1]
+    assert stats.kstest(stick_cdf(sticks.fractions[:, 1:], mass_left).ravel(), "uniform").pvalue > 1e-3
+    np.testing.assert_allclose(sticks.weights.cumsum(axis=1) + sticks.left, 1)
+
+
+@pytest.mark.parametrize("mass_left", [0.01, 1, 20])
+def test_stick_density_integrates_to_the_cdf(mass_left):
+    assert integrate.quad(stick_pdf, 0, 0.7, args=(mass_left,))[0] == pytest.approx(stick_cdf(0.7, mass_left))
+    assert stick_cdf([-1, 0, 1, 2], mass_left).tolist() == [0, 0, 1, 1]
+    assert stick_pdf([-1, 1, 2], mass_left).tolist() == [0, 0, 0]
+
+
+def test_share_left_survives_where_one_minus_the_sum_is_zero():
+    sticks = PoissonKingman.fixed_mass(1e30).break_sticks(10**4, rng=1)
+    assert sticks.left[-1] * 2e34 == pytest.approx(1, rel=0.06)
+
+
+@pytest.mark.parametrize("prior", PRIORS, ids=repr)
+def test_cluster_numbers_against_the_exact_law(prior):
+    assert follows(prior.partition(60, 20000, 3).max(axis=1) + 1, cluster_pmf(prior, 60)) > 1e-3
+    counts = prior.cluster_counts([1, 7, 10**4], 20000, 4).counts
+    assert (counts[:, 0] == 1).all()
+    assert follows(counts[:, 1], cluster_pmf(prior, 7)) > 1e-3
+    assert follows(counts[:, 2], cluster_pmf(prior, 10**4)) > 1e-3
+
+
+def test_partitions_against_the_chinese_restaurant():
+    found, counts = np.unique(PoissonKingman.pitman_yor(1).partition(5, 10**5, 5), axis=0, return_counts=True)
+
+    def probability(labels):
+        p = 1.0
+        for i in range(1, 5):
+            seated = (labels[:i] == labels[i]).sum()
+            p *= (seated - 0.5 if seated else 1 + labels[i] / 2) / (1 + i)
+        return p
+
+    assert len(found) == 52
+    assert stats.chisquare(counts, [10**5 * probability(labels) for labels in found]).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("base", [stats.norm(), stats.Normal()])
+def test_draws_have_the_base_law_and_the_right_ties(base):
+    x = PoissonKingman.pitman_yor(1).draw(10, base, 20000, 6)
+    assert stats.kstest(x[:, -1], "norm").pvalue > 1e-3
+    assert stats.binomtest(int((x[:, 3] == x[:, 9]).sum()), 20000, 0.25).pvalue > 1e-3
+    assert np.unique(x[:, 0]).size == 20000
+
+
+def test_multivariate_atoms():
+    assert PoissonKingman.stable().draw(1, stats.multivariate_normal([0, 0]), rng=1).shape == (1, 2)
+
+
+def test_numbers_do_not_depend_on_threads_or_method():
+    prior = PoissonKingman.stable()
+    whole = prior.break_sticks(500, 3000, 0, workers=1)
+    np.testing.assert_array_equal(prior.sticks(500, 3000, 0, workers=2), whole.weights)
+    np.testing.assert_array_equal(prior.total_mass(3000, 0), whole.total_mass)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.floats(-0.49999, 1e6), st.integers(1, 200), st.integers(0, 100))
+def test_any_pitman_yor_gives_weights_and_ordered_labels(theta, n, seed):
+    prior = PoissonKingman.pitman_yor(theta)
+    weights, labels = prior.sticks(n, rng=seed), prior.partition(n, rng=seed)
+    assert (weights >= 0).all() and weights.sum() <= 1 + 1e-12
+    assert labels[0] == 0 and (np.diff(np.maximum.accumulate(labels)) <= 1).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: PoissonKingman.pitman_yor(-0.5), "theta > -1/2"),
+        (lambda: PoissonKingman.pitman_yor(float("nan")), "finite"),
+        (lambda: PoissonKingman.inverse_gaussian(0), "positive"),
+        (lambda: PoissonKingman.fixed_mass("1"), "number"),
+        (lambda: PRIORS[0].sticks(2.5), "whole"),
+        (lambda: PRIORS[0].sticks(10**6, 10**6), "limit"),
+        (lambda: PRIORS[0].partition(10**12), "cluster_counts"),
+        (lambda: PRIORS[0].cluster_counts([5, 5]), "increasing"),
+        (lambda: PRIORS[0].draw(5, "normal"), "SciPy law"),
+        (lambda: PRIORS[0].break_sticks(5, method="beta"), "printed"),
+        (lambda: PRIORS[2].log_tilt(1), "no tilt"),
+    ],
+)
+def test_bad_requests_are_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
