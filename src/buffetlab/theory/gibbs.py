@@ -100,7 +100,7 @@ def _cell_coordinate(u: Floats, log_density: Floats, n: int, depth: float) -> Fl
     floor = log_density.max() - depth
     gaps = np.diff(u)
     fall = np.minimum(np.abs(np.diff(np.maximum(log_density, floor))), n * gaps)
-    steps = np.where(log_density[1:] > floor, (12 + 5 * spread) * gaps + 2 * fall, (1 + spread) * gaps)
+    steps = np.where(log_density[1:] > floor, (20 + 5 * spread) * gaps + 2 * fall, (1 + spread) * gaps)
     # Beyond this, all but certainly, there is one cluster.
     steps = np.where(u[1:] > np.log(n) + 50, gaps / 4, steps)
     return np.concatenate([[0.0], np.cumsum(steps)])
