@@ -25,7 +25,7 @@ def bias(rate: Value, beta: float, r: Value) -> Value:
 
 
 def corrected_mean(
-    n: float, beta: float, dishes: Value, mean: Value, tasting_variance: Value, r: Value, spread: Value
+    n: Value, beta: float, dishes: Value, mean: Value, tasting_variance: Value, r: Value, spread: Value
 ) -> tuple[Value, Value]:
     """K̄_n less its estimated bias, and the variance of that about Z, for known β.
 

@@ -1,0 +1,32 @@
+"""Every claim by name, in the order of the report. A Claim declared in one of these modules is found here."""
+
+from buffetlab.claims import (
+    corrected,
+    dishes,
+    estimator,
+    first_customers,
+    independence,
+    mean,
+    menu,
+    partitions,
+    stability,
+    sticks,
+)
+from buffetlab.claims.base import Claim
+
+_MODULES = (
+    dishes,
+    estimator,
+    mean,
+    stability,
+    first_customers,
+    menu,
+    corrected,
+    sticks,
+    partitions,
+    independence,
+)
+
+CLAIMS = {
+    claim.name: claim for module in _MODULES for claim in vars(module).values() if isinstance(claim, Claim)
+}

@@ -1,0 +1,111 @@
+"""The rule that turns measures along a ladder of n into one verdict. docs/method.md states it in words."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from math import exp, hypot, inf, isnan, log, nan, sqrt
+from typing import Literal
+
+from statsmodels.stats.multitest import multipletests
+
+from buffetlab.evidence.measures import RISK, Z_BOUND, Measure
+
+Ladder = Sequence[tuple[float, Sequence[Measure]]]
+"""The measures at each n, in increasing order of n."""
+Pace = Callable[[float], float]
+"""The order of the distance at n if the statement is true; only its ratios matter."""
+Word = Literal["supported", "slow", "contradicted", "undecided"]
+
+LEAST_POWER = 0.9
+AMPLE_FALL = 2 / 3
+
+
+@dataclass(frozen=True)
+class ExactFamily:
+    """Holm's correction over every exact test of a run."""
+
+    size: int
+    rejects_up_to: float
+
+    @classmethod
+    def of(cls, ladders: Iterable[Ladder]) -> "ExactFamily":
+        p_values = [m.p_value for ladder in ladders for _, m in _of_kind(ladder, "exact") if m.p_value >= 0]
+        if not p_values:
+            return cls(1, -1.0)
+        rejected = multipletests(p_values, RISK, "holm")[0]
+        return cls(
+            len(p_values), max((p for p, out in zip(p_values, rejected, strict=True) if out), default=-1)
+        )
+
+    def power(self, measure: Measure, departure: float) -> float:
+        """A floor on the chance of rejecting at that true distance. The tail bound suits DKW and normal alike."""
+        if measure.error == 0:
+            return 1.0
+        margin = departure / measure.error - sqrt(2 * log(2 * self.size / RISK))
+        return max(1 - 2 * exp(-(margin**2) / 2), 0.0) if margin > 0 else 0.0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    word: Word
+    n: float
+    measure: Measure
+    """The one that decided: the worst at its largest n, or the one that contradicts."""
+    power: float = nan
+    holds_from: float = nan
+    """The first n from which every upper bound stays within tolerance."""
+
+
+def decide(ladder: Ladder, pace: Pace, tolerances: Mapping[str, float], family: ExactFamily) -> Verdict:
+    exact, limits = _of_kind(ladder, "exact"), _of_kind(ladder, "limit")
+    power = min((family.power(m, tolerances[m.tolerance]) for _, m in exact), default=nan)
+
+    def excess(entry: tuple[float, Measure]) -> float:
+        ratio = entry[1].upper / tolerances[entry[1].tolerance]
+        return inf if isnan(ratio) else ratio
+
+    if rejected := [(n, m) for n, m in exact if m.p_value <= family.rejects_up_to]:
+        return Verdict("contradicted", *max(rejected, key=excess), power)
+
+    last = list({m.name: (n, m) for n, m in limits}.values())
+    worst = max(last + exact, key=excess)
+    if excess(worst) <= 1:
+        if power < LEAST_POWER:
+            return Verdict("undecided", *worst, power)
+        failing = max((entry[0] for entry in limits if excess(entry) > 1), default=-inf)
+        start = min((n for n, _ in limits or exact if n > failing), default=nan)
+        top = last or [entry for entry in exact if entry[0] == exact[-1][0]]
+        return Verdict("supported", *max(top, key=excess), power, start)
+
+    outside = [(n, m) for n, m in last if m.distance > tolerances[m.tolerance]]
+    trends = {m.name: _trend(ladder, n, m.name, pace, tolerances) for n, m in outside}
+    surely_outside = [(n, m) for n, m in outside if m.lower > tolerances[m.tolerance]]
+    if stalled := [(n, m) for n, m in surely_outside if trends[m.name] == "stalled"]:
+        return Verdict("contradicted", *max(stalled, key=excess), power)
+    if outside and all(trends[m.name] == "closing" for _, m in surely_outside or outside):
+        return Verdict("slow", *max(outside, key=excess), power)
+    return Verdict("undecided", *worst, power)
+
+
+def _trend(
+    ladder: Ladder, n: float, name: str, pace: Pace, tolerances: Mapping[str, float]
+) -> Literal["closing", "stalled", "unclear"]:
+    """Whether the last step falls at half the pace, on a log scale. A third off always counts."""
+    steps = [(rung, m) for rung, measures in ladder for m in measures if m.name == name and rung <= n]
+    if len(steps) < 2:
+        return "unclear"
+    (before, earlier), (_, latest) = steps[-2:]
+    if earlier.saturated and name != "mean":
+        centres = [m for rung, measures in ladder for m in measures if m.name == "mean" and rung == before]
+        if centres and centres[0].lower > tolerances["mean"]:
+            return _trend(ladder, n, "mean", pace, tolerances)
+    factor = max(sqrt(pace(n) / pace(before)), AMPLE_FALL)
+    shortfall = latest.distance - factor * earlier.distance
+    # Rungs of one path are correlated positively, if at all, so this overstates the noise.
+    noise = Z_BOUND * hypot(latest.error, factor * earlier.error)
+    if shortfall < -noise:
+        return "closing"
+    return "stalled" if shortfall > noise else "unclear"
+
+
+def _of_kind(ladder: Ladder, kind: str) -> list[tuple[float, Measure]]:
+    return [(n, measure) for n, measures in ladder for measure in measures if measure.kind == kind]

@@ -1,0 +1,106 @@
+"""A scenario of the config, expanded into its cases."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+from numpy.typing import NDArray
+
+from buffetlab.claims.base import Case, Claim
+from buffetlab.claims.registry import CLAIMS
+from buffetlab.errors import InputError
+from buffetlab.study.sampling import buffets, priors
+from buffetlab.study.sampling.cases import case_root
+
+BUFFET_KEYS = ("alpha", "beta", "c", "weights")
+PRIOR_KINDS = ("sticks", "partitions")
+BOOKKEEPING = ("simulate", "claims", "replicates", "grid", "seed", "about")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    kind: str
+    seed: int
+    replicates: int
+    shard_size: int
+    claims: tuple[Claim, ...]
+    cases: tuple[Case, ...]
+    about: str = ""
+
+    @classmethod
+    def from_config(
+        cls, name: str, entry: Mapping[str, Any], seed: int, factor: float, shard_size: int
+    ) -> "Scenario":
+        kind, seed = entry["simulate"], entry.get("seed", seed)
+        claims = tuple(_claim(claim, kind) for claim in entry["claims"])
+        shared = {key: value for key, value in entry.items() if key not in BOOKKEEPING}
+        grid = entry.get("grid", {})
+        if both := shared.keys() & grid.keys():
+            raise InputError(f"'{min(both)}' is given both by itself and under 'grid'")
+        cases = []
+        for values in product(*grid.values()):
+            cell = dict(zip(grid, values, strict=True))
+            label = name + (
+                f"[{' '.join(f'{key}={describe(value)}' for key, value in cell.items())}]" if cell else ""
+            )
+            cases.append(_case(label, kind, shared | cell, seed, claims))
+        replicates = max(round(entry["replicates"] * factor), 1)
+        return cls(name, kind, seed, replicates, shard_size, claims, tuple(cases), entry.get("about", ""))
+
+    @property
+    def module(self) -> str:
+        return f"buffetlab.study.sampling.{self.kind}"
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """All that the samples depend on, besides the code."""
+        return {"seed": self.seed, "cases": {case.name: dict(case.settings) for case in self.cases}}
+
+    def with_samples(self, samples: Mapping[str, NDArray[Any]]) -> list[Case]:
+        def loader(case: Case) -> Callable[[str], NDArray[Any]]:
+            return lambda column: samples[f"{case.name}/{column}"]
+
+        return [replace(case, load=loader(case)) for case in self.cases]
+
+
+def describe(value: Any) -> str:
+    """A setting as short text, such as `uniform(1 3)`."""
+    if isinstance(value, dict):
+        if len(value) > 1:
+            return " ".join(describe(value[key]) for key in sorted(value))
+        ((family, arguments),) = value.items()
+        return f"{family}({describe(arguments)})"
+    if isinstance(value, list):
+        return " ".join(map(describe, value))
+    return value if isinstance(value, str) else f"{value:.12g}"
+
+
+def _claim(name: str, kind: str) -> Claim:
+    if name not in CLAIMS:
+        raise InputError(f"'claims' lists '{name}', which is none of: {', '.join(CLAIMS)}")
+    if kind not in CLAIMS[name].simulations:
+        raise InputError(f"the claim '{name}' needs 'simulate: {CLAIMS[name].simulations[0]}', not '{kind}'")
+    return CLAIMS[name]
+
+
+def _case(label: str, kind: str, settings: dict[str, Any], seed: int, claims: tuple[Claim, ...]) -> Case:
+    if kind in PRIOR_KINDS:
+        needed, allowed = {"prior", "n"}, {"prior", "n"}
+    else:
+        needed, allowed = {*BUFFET_KEYS, "n"}, {*BUFFET_KEYS, "n", "horizon"}
+        settings = {"weights": 1} | settings
+    if missing := needed - settings.keys():
+        raise InputError(f"'{min(missing)}' is missing")
+    if extra := settings.keys() - allowed:
+        raise InputError(f"'{min(extra)}' has no meaning with 'simulate: {kind}'")
+    if sorted(set(settings["n"])) != settings["n"]:
+        raise InputError("'n' must increase")
+    root = case_root(seed, label)
+    case = Case(label, (priors if kind in PRIOR_KINDS else buffets).build(settings, root), settings, root)
+    for claim in claims:
+        if need := claim.refuses(case):
+            raise InputError(f"the claim '{claim.name}' needs {need}, which {label} does not have")
+        settings.update(claim.options(case))
+    return case

@@ -1,0 +1,12 @@
+"""How the study's tables are written."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from buffetlab.files import write_text
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Six digits are far finer than any Monte Carlo error here, and hide the last bits of a machine's maths."""
+    write_text(path, table.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
