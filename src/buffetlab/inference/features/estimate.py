@@ -1,0 +1,188 @@
+"""Maximum likelihood, profile intervals and the likelihood-ratio test of β."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from buffetlab.errors import InputError
+from buffetlab.inference.features.arguments import as_number, normal_quantile
+from buffetlab.inference.features.likelihood import Likelihood
+from buffetlab.inference.features.sample import Sample
+from buffetlab.inference.features.search import Space, crossing, summit
+from buffetlab.tables.presence import counted
+
+PARAMETERS = ("alpha", "beta", "c")
+MIN_UNITS = 3
+MIN_WEIGHT, MAX_WEIGHT = 1e-15, 1e15
+_AS_GOOD = 1e-3
+"""A log-likelihood this close to the maximum counts as reaching it."""
+
+
+@dataclass(frozen=True)
+class BetaTest:
+    """Twice the log of the likelihood ratio, referred to χ² with one degree of freedom."""
+
+    beta0: float
+    statistic: float
+    pvalue: float
+
+
+@dataclass(frozen=True)
+class WeightComparison:
+    """Two log-likelihoods. Both models have three parameters, so AIC and BIC differ by twice `gain`."""
+
+    weighted: float
+    unweighted: float
+    gain: float
+
+
+class Estimate:
+    def __init__(self, sample: Sample) -> None:
+        _require_information(sample)
+        _require_moderate_weights(sample)
+        self.sample = sample
+        self.space = Space(sample, min(1.0, float(sample.weights.min())))
+        self._likelihood = Likelihood(sample)
+        self.point, self.log_likelihood = self.space.maximise(
+            self._likelihood, self.space.start, sample.features
+        )
+        self.beta, self.theta = self.space.natural(*self.point)
+        self.c = self.theta - self.beta
+        self.alpha = self._likelihood.best_alpha(self.beta, self.theta)
+        self._intervals: dict[tuple[str, float], tuple[float, float]] = {}
+
+    def interval(self, parameter: str, level: float) -> tuple[float, float]:
+        """The profile-likelihood interval. An end that the data do not bound is the end of the range."""
+        profiles = {"alpha": self._alpha_interval, "beta": self._beta_interval, "c": self._c_interval}
+        if parameter not in profiles:
+            raise InputError(f"the parameters are alpha, beta and c; there is no {parameter!r}")
+        key = parameter, normal_quantile(level)
+        if key not in self._intervals:
+            self._intervals[key] = profiles[parameter](key[1])
+        return self._intervals[key]
+
+    def test_beta(self, beta0: float) -> BetaTest:
+        beta0 = as_number(beta0, "the β to test")
+        if beta0 >= self.space.ceiling:
+            raise InputError(f"the β to test must be below {self._ceiling_text}, not {beta0:g}")
+        x = min(math.log(self.space.ceiling - beta0), self.space.box[0][1])
+        statistic = self._deviance(self._profile(0, x))
+        return BetaTest(beta0, statistic, float(special.chdtrc(1, statistic)))
+
+    def against_unweighted(self) -> WeightComparison:
+        unweighted = Estimate(Sample(self.sample.matrix)).log_likelihood
+        return WeightComparison(self.log_likelihood, unweighted, self.log_likelihood - unweighted)
+
+    @cached_property
+    def boundaries(self) -> tuple[str, ...]:
+        """In plain words, each edge of the parameter range where the likelihood is at its highest."""
+        meanings = {
+            (
+                0,
+                0,
+            ): f"β runs up to its limit ({self._ceiling_text}): novelty is higher than the model allows",
+            (0, 1): "β runs to −∞: the features look like a closed list, all equally common",
+            (1, 0): "c + β runs to 0: the first unit already shows nearly every feature",
+            (1, 1): "c runs to ∞: features hardly ever recur",
+        }
+        return tuple(
+            f"The best fit is on a boundary, where {meaning}. The estimates mark where the search stopped."
+            for (axis, side), meaning in meanings.items()
+            if self._profile(axis, self.space.box[axis][side]) > self.log_likelihood - _AS_GOOD
+        )
+
+    @property
+    def _ceiling_text(self) -> str:
+        return "1" if self.space.ceiling == 1 else f"the smallest weight, {self.space.ceiling:g}"
+
+    def _deviance(self, log_likelihood: float) -> float:
+        return max(0.0, 2 * float(self.log_likelihood - log_likelihood))
+
+    def _profile(self, axis: int, fixed: float) -> float:
+        """The highest log-likelihood with x (axis 0) or y (axis 1) held at `fixed`."""
+
+        def along(free: float) -> tuple[float, float]:
+            beta, theta = self.space.natural(*((fixed, free) if axis == 0 else (free, fixed)))
+            value, in_beta, in_theta = self._likelihood(beta, theta)
+            return value, in_theta * theta if axis == 0 else -in_beta * math.exp(free)
+
+        return summit(along, self.point[1 - axis], self.space.box[1 - axis])
+
+    def _ends(
+        self, profile: Callable[[float], float], best: float, span: tuple[float, float], quantile: float
+    ) -> tuple[float, float]:
+        """Where the profile has dropped by quantile²/2 on each side of `best`; ±∞ if not within `span`."""
+        step = 3 * quantile / math.sqrt(self.sample.features)
+
+        def slack(at: float) -> float:
+            # The root of the deviance is nearly linear, so few steps are needed.
+            return quantile if at == best else quantile - math.sqrt(self._deviance(profile(at)))
+
+        low, high = (crossing(slack, best, edge, step) for edge in span)
+        return -math.inf if low is None else low, math.inf if high is None else high
+
+    def _beta_interval(self, quantile: float) -> tuple[float, float]:
+        near, far = self._ends(lambda x: self._profile(0, x), self.point[0], self.space.box[0], quantile)
+        return self.space.ceiling - math.exp(far), self.space.ceiling - math.exp(near)
+
+    def _alpha_interval(self, quantile: float) -> tuple[float, float]:
+        def profile(log_alpha: float) -> float:
+            def at(beta: float, theta: float) -> tuple[float, float, float]:
+                return self._likelihood(beta, theta, math.exp(log_alpha))
+
+            return self.space.maximise(at, self.point, self.sample.features)[1]
+
+        best = math.log(self.alpha)
+        low, high = self._ends(profile, best, (best - 30, best + 30), quantile)
+        return math.exp(low), math.exp(high)
+
+    def _c_interval(self, quantile: float) -> tuple[float, float]:
+        # c + ceiling = eˣ + eʸ, so at a fixed c only the split between those two is free.
+        def profile(log_total: float) -> float:
+            def along(split: float) -> tuple[float, float]:
+                gap, theta = math.exp(log_total) * special.expit([-split, split])
+                value, in_beta, in_theta = self._likelihood(self.space.ceiling - gap, theta)
+                return value, (in_beta + in_theta) * gap * theta / (gap + theta)
+
+            reach = log_total - floor
+            return summit(along, float(np.clip(y - x, -reach, reach)), (-reach, reach))
+
+        x, y = self.point
+        floor, top = self.space.box[1]
+        ends = self._ends(profile, float(np.logaddexp(x, y)), (floor + math.log(2), top + 1), quantile)
+        return math.exp(ends[0]) - self.space.ceiling, math.exp(ends[1]) - self.space.ceiling
+
+
+def _require_information(sample: Sample) -> None:
+    """Refuse the tables whose likelihood is flat in β."""
+    if sample.units < MIN_UNITS:
+        raise InputError(
+            f"three parameters cannot be told from {counted(sample.units, 'unit')}: at least "
+            f"{MIN_UNITS} are needed. Units are the rows; if yours are the columns, transpose the table"
+        )
+    if sample.features == 0:
+        raise InputError("no unit has any feature, so there is nothing to fit")
+    if sample.counts.max() == 1:
+        raise InputError(
+            f"no feature occurs in more than one unit ({sample.features:,} in {sample.units:,} units), so "
+            "the data cannot tell how fast novelty falls off. Check that the features are not row ids"
+        )
+    if sample.counts.min() == sample.units:
+        raise InputError(
+            f"every feature is in every unit ({sample.features:,} in {sample.units:,} units), so the data "
+            "cannot tell β or c: nothing new came after the first unit. Check that absence is written as 0"
+        )
+
+
+def _require_moderate_weights(sample: Sample) -> None:
+    """Past these limits, running sums of weights lose the light units to rounding."""
+    lightest, heaviest = sample.weights.min(), sample.weights.max()
+    if lightest < MIN_WEIGHT or heaviest > MAX_WEIGHT or heaviest > 1e12 * lightest:
+        raise InputError(
+            f"the weights run from {lightest:g} to {heaviest:g}; they must lie between {MIN_WEIGHT:g} and "
+            f"{MAX_WEIGHT:g}, within a factor of 1e12 of each other. Choose a milder scale, such as a logarithm"
+        )
