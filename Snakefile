@@ -35,3 +35,7 @@ onstart:
 
 onsuccess:
     tidy_up()
+
+
+onerror:
+    tidy_up()

@@ -32,8 +32,10 @@ def claim_folder():
 
 
 def tidy_up():
-    plan.prune()
-    Clock().save(WORK / "snakemake", "snakemake")
+    # A study that its verdicts fail is complete too; one that was cut short has superseded nothing.
+    if plan.report.stamp.exists():
+        plan.prune()
+        Clock().save(WORK / "snakemake", "snakemake")
 
 
 def config_json(wildcards):
@@ -42,8 +44,8 @@ def config_json(wildcards):
 
 with plain_errors():
     plan = Plan(config)
-    for ledger in plan.ledgers:
-        if workflow.is_main_process:
+    if workflow.is_main_process:
+        for ledger in plan.ledgers:
             ledger.revoke_if_stale()
 
 WORK = plan.folders.work

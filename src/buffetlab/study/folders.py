@@ -38,7 +38,7 @@ class Folders:
 
     @property
     def is_checkout(self) -> bool:
-        return (self.out / "src" / "buffetlab").is_dir()
+        return (self.out.resolve() / "src" / "buffetlab").is_dir()
 
     @property
     def results(self) -> Path:

@@ -13,7 +13,7 @@ from buffetlab.study.config import HOME, load_study
 from buffetlab.study.folders import Folders
 from buffetlab.study.launch import CALLER_FOLDER
 from buffetlab.study.ledger import Ledger
-from buffetlab.study.manifest import manifest, settings
+from buffetlab.study.manifest import manifest
 from buffetlab.study.shards import Shard
 
 
@@ -39,12 +39,13 @@ class Plan:
     @cached_property
     def judge(self) -> Ledger:
         samples = [shard.path.parts[-3:] for shards in self.shards.values() for shard in shards]
+        judged = {key: value for key, value in self.study.as_dict().items() if key != "fits"}
         code = keys.code_key("buffetlab.study.judge", "buffetlab.study.exhibits", "buffetlab.claims")
-        return self._ledger("judge", code, samples, settings(self.study))
+        return self._ledger("judge", code, samples, judged)
 
     @cached_property
     def fits(self) -> dict[str, Ledger]:
-        code = keys.code_key("buffetlab.inference.files")
+        code = [keys.code_key("buffetlab.inference.files"), keys.assets_key()]
         return {
             name: self._ledger(f"fits/{name}", code, entry, list(map(keys.checksum, self.fit_inputs(name))))
             for name, entry in self.study.fits.items()
@@ -89,8 +90,6 @@ class Plan:
 
     def prune(self) -> None:
         """Remove what this run has superseded. Shards of scenarios that it does not have are kept."""
-        if not self.report.stamp.exists():
-            return  # Only part of the study was asked for.
         for shards in self.shards.values():
             folder = shards[0].path.parent
             _remove_other_keys(folder)

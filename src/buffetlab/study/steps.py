@@ -16,6 +16,7 @@ from buffetlab.study.timing import Clock
 
 if TYPE_CHECKING:
     from buffetlab.study.plan import Plan
+    from buffetlab.study.scenario import Scenario
 
 
 def warm_up(clock: Clock, module: str) -> None:
@@ -40,8 +41,8 @@ def judge(clock: Clock, plan: "Plan") -> list[str]:
     def samples(name: str) -> Samples:
         return Samples(plan.shards[name])
 
-    def load(scenario: Any) -> Samples:
-        return samples(getattr(scenario, "name", scenario))
+    def load(scenario: "Scenario") -> Samples:
+        return samples(scenario.name)
 
     with plan.judge.publishing() as draft, clock.phase("statistics"):
         judge(plan.study, load, draft.results)
