@@ -28,6 +28,7 @@ scenarios:
     n: [1e3, 1e6, 1e15, 1e50, 1e150, 1e300]
     replicates: 20000
     claims: [dishes-lln, dishes-clt, beta-hat]
+    required_n: true
 
   growth-standard:
     about: The standard IBP. β = 0.1 is slow and stays in.
@@ -39,6 +40,7 @@ scenarios:
     n: [1e3, 1e6, 1e9, 1e12, 1e15, 1e18]
     replicates: 100000
     claims: [dishes-lln, dishes-clt, dishes-exact, beta-hat]
+    required_n: true
 
   growth-weighted-slow:
     about: Random weights at small β, as far as their sums can be drawn.
@@ -51,6 +53,7 @@ scenarios:
     n: [1e3, 1e6, 1e9, 1e12]
     replicates: 10000
     claims: [dishes-lln, dishes-clt, beta-hat]
+    required_n: true
 
   growth-weighted:
     about: Bounded and unbounded weights at β = 1/2.
@@ -63,6 +66,7 @@ scenarios:
     n: [1e2, 1e3, 1e4, 1e5, 1e6, 1e7]
     replicates: 10000
     claims: [dishes-lln, dishes-clt, beta-hat]
+    required_n: true
 
   growth-heavy:
     about: Weights whose sums must be drawn one by one, with a power tail among them.
@@ -256,6 +260,7 @@ scenarios:
     n: [1e2, 1e3, 1e4]
     replicates: 30000
     claims: [mean-clt, interval-coverage, mean-clt-corrected, interval-corrected]
+    required_n: true
 
   map-constant-top:
     about: The map's last column. Weights must exceed β.
@@ -268,6 +273,7 @@ scenarios:
     n: [1e2, 1e3, 1e4]
     replicates: 2000
     claims: [interval-coverage, mean-clt-corrected, interval-corrected]
+    required_n: true
 
   map-random:
     about: The map for random weights, with few replicates because each runs on to 500,000 customers.

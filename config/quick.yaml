@@ -12,6 +12,7 @@ scenarios:
     n: [1e3, 1e6, 1e12]
     replicates: 20000
     claims: [dishes-lln, dishes-clt, dishes-exact, beta-hat]
+    required_n: true
 
   growth-weighted:
     simulate: dishes
@@ -71,6 +72,7 @@ scenarios:
     n: [1e2, 1e3, 1e4]
     replicates: 2000
     claims: [mean-phase, interval-coverage, mean-clt-corrected, prediction-clt-corrected, interval-corrected]
+    required_n: true
 
   empty:
     simulate: paths

@@ -33,6 +33,7 @@ properties:
       required: [simulate, claims, replicates]
       properties:
         about: {type: string}
+        required_n: {type: boolean}
         simulate: {enum: [dishes, paths, fits, sticks, partitions]}
         claims: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
         replicates: {type: integer, minimum: 10, maximum: 10000000}

@@ -91,7 +91,7 @@ def unmet(*conditions: tuple[bool, str]) -> str | None:
 
 
 def worst_from_here(errors: Floats) -> Floats:
-    """sup over the rungs m ≥ n of |error|, for each n but the last, where a sup would say nothing of paths."""
+    """sup over the rungs m ≥ n of |error|, for each n but the last, where it says nothing of paths."""
     return np.maximum.accumulate(np.abs(errors[:, ::-1]), axis=1)[:, :0:-1]
 
 

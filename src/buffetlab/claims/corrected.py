@@ -48,7 +48,8 @@ PREDICTION_CLT_CORRECTED = Claim(
     "prediction-clt-corrected",
     "conjecture",
     r"For every $\beta < 1$, $\sqrt n\,(V_n - (1 - \beta)\,b_n) \to N(0, \tau^2)$, where "
-    r"$V_n = \bar K_n - E(K_{n+1} \mid F_n)$. This needs no $Z$, so it tests the drift formula without using it.",
+    r"$V_n = \bar K_n - E(K_{n+1} \mid F_n)$. This needs no $Z$, so it tests the drift formula "
+    r"without using it.",
     PATHS,
     test=lambda case: prediction_law(
         case, prediction_error(case) - (1 - case.model.beta) * scaled_bias(case)
@@ -70,8 +71,8 @@ INTERVAL_CORRECTED = Claim(
     "interval-corrected",
     "conjecture",
     r"For every $\beta < 1$ the interval centred at $\bar K_n - \hat b_n$ covers $Z$ at its level, where "
-    r"$\hat b_n = \beta L_n (1 - \bar R_n) / (n \bar R_n (1 - \beta))$ and the variance has its term of order "
-    r"$\Lambda_n / n$.",
+    r"$\hat b_n = \beta L_n (1 - \bar R_n) / (n \bar R_n (1 - \beta))$ and the variance has its term of "
+    r"order $\Lambda_n / n$.",
     PATHS,
     test=lambda case: coverage(case, corrected_studentised(case)),
     control=lambda case: _uncorrected(case, INTERVAL_COVERAGE),

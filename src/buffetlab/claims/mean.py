@@ -34,7 +34,7 @@ def _settles(case: Case, values: Floats, limit: Floats, name: str) -> Rungs:
 
 
 def _strong_laws(case: Case) -> Rungs:
-    """The limits are read at the last rung, which is not itself judged; Z as E(K_{n+1} | F_n) if not drawn."""
+    """The limits are read at the last rung, which is not judged; Z as E(K_{n+1} | F_n) if not drawn."""
     theory, squares = case.theory, case["K_sq_mean"]
     z = case["Z" if case.settings.get("limit") else "K_next"][:, -1]
     variance = np.nan_to_num(tasting_variance(case))
@@ -82,9 +82,9 @@ def _clt_control(case: Case) -> Control:
 MEAN_CLT = Claim(
     "mean-clt",
     "Theorem 8",
-    r"$\sqrt n\,(\bar K_n - Z) \to N(0, \sigma^2)$ with $\sigma^2 = (2q - r^2)(Q - Z^2) / r^2$, for bounded "
-    r"weights and $\beta < 1/2$, or for $R \equiv 1$ and any $\beta < 1$. It is studentised by $\hat\sigma_n$ "
-    r"wherever that is positive.",
+    r"$\sqrt n\,(\bar K_n - Z) \to N(0, \sigma^2)$ with $\sigma^2 = (2q - r^2)(Q - Z^2) / r^2$, for "
+    r"bounded weights and $\beta < 1/2$, or for $R \equiv 1$ and any $\beta < 1$. It is studentised by "
+    r"$\hat\sigma_n$ wherever that is positive.",
     PATHS,
     test=lambda case: normal_law(case, mean_error(case) / sigma(case)),
     control=_clt_control,
@@ -152,8 +152,8 @@ def _limiting_sigma(case: Case) -> Floats:
 MEAN_MIXTURE = Claim(
     "mean-mixture",
     "Theorem 8",
-    r"Since $\sigma^2$ is random, the unstudentised $\sqrt n\,(\bar K_n - Z)$ tends to a mixture of normal laws "
-    r"and not to a normal law.",
+    r"Since $\sigma^2$ is random, the unstudentised $\sqrt n\,(\bar K_n - Z)$ tends to a mixture of "
+    r"normal laws and not to a normal law.",
     PATHS,
     test=lambda case: _normal_mixture(case, _limiting_sigma(case)),
     control=lambda case: Control(

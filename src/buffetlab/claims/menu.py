@@ -31,8 +31,8 @@ RATE_BOUNDS = Claim(
     "rate-bounds",
     "Lemma 2",
     r"$\Lambda_n = C D_n^{\beta-1}(1 + h(D_n))$ with $x\,h(x)$ bounded, $\Lambda_n = O(n^{\beta-1})$ and "
-    r"$|\Lambda_{n+1} - \Lambda_n| = O(R_{n+1} n^{\beta-2})$. Each ratio is checked against its finite limit; "
-    r"that of $x\,h(x)$ is $\beta(\beta - 1)/2$.",
+    r"$|\Lambda_{n+1} - \Lambda_n| = O(R_{n+1} n^{\beta-2})$. Each ratio is checked against its finite "
+    r"limit; that of $x\,h(x)$ is $\beta(\beta - 1)/2$.",
     PATHS,
     test=lambda case: _rate_orders(case, case.model.beta - 1),
     control=lambda case: Control(
@@ -83,8 +83,8 @@ def _menu_control(case: Case) -> Control:
 FINITE_MENU = Claim(
     "finite-menu",
     "Lemma 3",
-    r"$N_i > 1/(1 - \beta)$ only finitely often. For $\beta < 0$, $L = \sup L_n$ has $E e^L < \infty$, and for "
-    r"$R \equiv 1$ it is $\mathrm{Poisson}(-\alpha c / \beta)$.",
+    r"$N_i > 1/(1 - \beta)$ only finitely often. For $\beta < 0$, $L = \sup L_n$ has $E e^L < \infty$, and "
+    r"for $R \equiv 1$ it is $\mathrm{Poisson}(-\alpha c / \beta)$.",
     ("dishes",),
     test=_finite_menu,
     control=_menu_control,

@@ -30,7 +30,7 @@ def cells(case: Case) -> dict[str, NDArray[np.bool_]]:
         variables["R_1"] = case["R_first"]
     variables["Z"] = case["Z" if case.settings.get("limit") else "K_next"][:, -1]
     variables["σ"] = np.nan_to_num(sigma(case)[:, -1])
-    partition = {}
+    partition: dict[str, NDArray[np.bool_]] = {}
     for name, values in variables.items():
         order = np.lexsort((case.noise("ties", name).random(values.size), values))
         tercile = np.argsort(order) * 3 // values.size

@@ -105,7 +105,9 @@ def _against_jumps(case: Case, jumps: Floats) -> Rungs:
     for i in range(PICKS):
         tests = [same_law(sticks[:, i], jumps[:, i], "KS, P_n")]
         if i:
-            tests.append(same_law(*(p[:, : i + 1].sum(axis=1) for p in (sticks, jumps)), "KS, P_1 + … + P_n"))
+            tests.append(
+                same_law(sticks.cumsum(axis=1)[:, i], jumps.cumsum(axis=1)[:, i], "KS, P_1 + … + P_n")
+            )
         yield i + 1.0, as_kind("exact", tests)
 
 
@@ -113,8 +115,8 @@ STICK_SIZE_BIASED = Claim(
     "stick-size-biased",
     "Lemma 1",
     r"The sticks are a size-biased order of the normalised jumps of the measure with Lévy density "
-    r"$s^{-3/2} e^{-b^2 s} / (2\sqrt\pi)$, built independently from its Poisson process ($b = 0$ is the stable "
-    r"prior).",
+    r"$s^{-3/2} e^{-b^2 s} / (2\sqrt\pi)$, built independently from its Poisson process ($b = 0$ is "
+    r"the stable prior).",
     STICKS,
     test=lambda case: _against_jumps(case, case["jumps_picked"]),
     control=lambda case: Control(

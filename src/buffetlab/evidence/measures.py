@@ -142,7 +142,7 @@ def poisson_transform(counts: NDArray[np.generic], mean: float | Floats, rng: np
 
 
 def exactly_uniform(values: Floats, label: str = "") -> list[Measure]:
-    """Exact tests of a probability transform. Its normal scores are far sharper than KS on centre and scale."""
+    """Exact tests of a probability transform. Its normal scores are sharper than KS on centre and scale."""
     scores = special.ndtri(np.clip(values, 1e-16, 1 - 1e-16))
     suffix = f", {label}" if label else ""
     tests = [uniformity(values, f"KS{suffix}"), average(scores, f"mean{suffix}", "mean")]
@@ -150,7 +150,7 @@ def exactly_uniform(values: Floats, label: str = "") -> list[Measure]:
 
 
 def _kolmogorov(name: str, distance: float, size: int, tolerance: str) -> Measure:
-    """Bounds by the Dvoretzky-Kiefer-Wolfowitz inequality; `error` is the greatest sd of the empirical cdf."""
+    """Bounds by the Dvoretzky-Kiefer-Wolfowitz inequality; `error` is the greatest sd of the sample's cdf."""
     distance, radius = float(distance), sqrt(log(2 / RISK) / (2 * size))
     return Measure(
         name,

@@ -37,7 +37,7 @@ class ExactFamily:
         )
 
     def power(self, measure: Measure, departure: float) -> float:
-        """A floor on the chance of rejecting at that true distance. The tail bound suits DKW and normal alike."""
+        """A floor on the chance of rejecting at that true distance, by a tail bound that DKW shares."""
         if measure.error == 0:
             return 1.0
         margin = departure / measure.error - sqrt(2 * log(2 * self.size / RISK))

@@ -13,13 +13,14 @@ from buffetlab.claims.base import Case, Claim
 from buffetlab.claims.registry import CLAIMS
 from buffetlab.evidence.verdicts import ExactFamily, Ladder, Verdict, decide
 from buffetlab.study.config import Study
-from buffetlab.study.scenario import PRIOR_KINDS, Scenario, describe
+from buffetlab.study.required import thresholds
+from buffetlab.study.scenario import BUFFET_KEYS, PRIOR_KINDS, Scenario, describe
 from buffetlab.study.tables import write_table
 
 Loader = Callable[[Scenario], Mapping[str, NDArray[Any]]]
 Row = dict[str, Any]
 
-TABLES = ("verdicts.csv", "evidence.csv", "scenarios.csv", "claims.csv")
+TABLES = ("verdicts.csv", "evidence.csv", "scenarios.csv", "claims.csv", "required_n.csv")
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ def judge(study: Study, load: Loader, results: Path) -> None:
         "scenarios.csv": [_case_row(s, case) for s in study.scenarios.values() for case in s.cases],
         "claims.csv": list(claims.values()),
     }
-    for name in TABLES:
-        write_table(pd.DataFrame(tables[name]), results / name)
+    for name, rows in tables.items():
+        write_table(pd.DataFrame(rows), results / name)
+    write_table(_required_n(study, load), results / "required_n.csv")
 
 
 def failures(results: Path) -> list[str]:
@@ -78,6 +80,18 @@ def _trials(scenario: Scenario, samples: Mapping[str, NDArray[Any]]) -> Iterator
             yield Trial(claim, case, "statement", list(claim.test(case)))
             control = claim.control(case)
             yield Trial(claim, case, "control", list(control.rungs), control.says)
+
+
+def _required_n(study: Study, load: Loader) -> pd.DataFrame:
+    rows = [
+        {"model": case.name} | {key: describe(case.settings[key]) for key in BUFFET_KEYS} | threshold
+        for scenario in study.scenarios.values()
+        if scenario.finds_required_n
+        for case in scenario.with_samples(load(scenario))
+        for threshold in thresholds(case, study.tolerances)
+    ]
+    table = pd.DataFrame(rows, columns=["model", *BUFFET_KEYS, "claim", "n", "method"])
+    return table.drop_duplicates([*BUFFET_KEYS, "claim"])
 
 
 def _verdict_row(trial: Trial, verdict: Verdict, study: Study) -> Row:
@@ -121,11 +135,8 @@ def _evidence_rows(trial: Trial, study: Study) -> Iterator[Row]:
 
 def _case_row(scenario: Scenario, case: Case) -> Row:
     settings = case.settings
-    row = {"scenario": case.name, "group": scenario.name, "simulate": scenario.kind}
-    row |= {
-        key: describe(settings[key]) if key in settings else None
-        for key in ("alpha", "beta", "c", "weights", "prior")
-    }
+    row: Row = {"scenario": case.name, "group": scenario.name, "simulate": scenario.kind}
+    row |= {key: describe(settings[key]) if key in settings else None for key in (*BUFFET_KEYS, "prior")}
     buffet = scenario.kind not in PRIOR_KINDS
     runs_on = buffet and settings.get("limit") and not case.model.weights.constant
     return row | {

@@ -15,7 +15,7 @@ from buffetlab.study.sampling.cases import case_root
 
 BUFFET_KEYS = ("alpha", "beta", "c", "weights")
 PRIOR_KINDS = ("sticks", "partitions")
-BOOKKEEPING = ("simulate", "claims", "replicates", "grid", "seed", "about")
+BOOKKEEPING = ("simulate", "claims", "replicates", "grid", "seed", "about", "required_n")
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class Scenario:
     shard_size: int
     claims: tuple[Claim, ...]
     cases: tuple[Case, ...]
-    about: str = ""
+    about: str
+    finds_required_n: bool
 
     @classmethod
     def from_config(
@@ -47,7 +48,10 @@ class Scenario:
             )
             cases.append(_case(label, kind, shared | cell, seed, claims))
         replicates = max(round(entry["replicates"] * factor), 1)
-        return cls(name, kind, seed, replicates, shard_size, claims, tuple(cases), entry.get("about", ""))
+        about, finds_required_n = entry.get("about", ""), entry.get("required_n", False)
+        if finds_required_n and (kind not in ("dishes", "paths") or len(entry["n"]) < 3 or entry["n"][0] < 2):
+            raise InputError("'required_n' needs 'simulate: dishes' or 'paths' and three rungs of n above 1")
+        return cls(name, kind, seed, replicates, shard_size, claims, tuple(cases), about, finds_required_n)
 
     @property
     def module(self) -> str:

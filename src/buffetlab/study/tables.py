@@ -8,5 +8,5 @@ from buffetlab.files import write_text
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Six digits are far finer than any Monte Carlo error here, and hide the last bits of a machine's maths."""
+    """Six digits are far finer than any Monte Carlo error here, and hide a machine's last bits."""
     write_text(path, table.to_csv(index=False, float_format="%.6g", lineterminator="\n"))

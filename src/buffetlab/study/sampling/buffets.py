@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from buffetlab.ibp.model import WeightedIBP
 from buffetlab.ibp.weights import Discrete, Drifting, ShiftedGamma, Uniform
 from buffetlab.streams import branch
-from buffetlab.study.sampling.cases import Settings
+from buffetlab.study.sampling.cases import Columns, Settings
 
 
 def build(settings: Settings, root: np.random.SeedSequence) -> WeightedIBP:
@@ -17,6 +18,13 @@ def build(settings: Settings, root: np.random.SeedSequence) -> WeightedIBP:
         carrier = WeightedIBP(1e-9, beta, c, _law(weights["given"]))
         return WeightedIBP(alpha, beta, c, carrier.sample(settings["n"][-1], branch(root, "given")).weights)
     return WeightedIBP(alpha, beta, c, _law(weights))
+
+
+def as_columns(table: pd.DataFrame) -> Columns:
+    """Each statistic of a simulated table as (replicates, rungs)."""
+    replicates = table.replicate.iloc[-1] - table.replicate.iloc[0] + 1
+    names = table.columns.drop(["replicate", "n"])
+    return {name: table[name].to_numpy().reshape(replicates, -1) for name in names}
 
 
 def _law(spec: Any) -> Any:

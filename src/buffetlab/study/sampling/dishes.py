@@ -4,7 +4,7 @@ import numpy as np
 
 from buffetlab.ibp.model import WeightedIBP
 from buffetlab.ibp.weights import Discrete, Uniform
-from buffetlab.study.sampling.buffets import build
+from buffetlab.study.sampling.buffets import as_columns, build
 from buffetlab.study.sampling.cases import Columns, Settings, over_cases
 
 
@@ -14,9 +14,7 @@ def simulate(spec: Settings, first: int, count: int) -> Columns:
         table = build(settings, root).count_dishes(
             settings["n"], count, rng=root, first=first, workers=1, **options
         )
-        return {
-            name: table[name].to_numpy().reshape(count, -1) for name in table.columns.drop(["replicate", "n"])
-        }
+        return as_columns(table)
 
     return over_cases(spec, draw)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from buffetlab.ibp.model import WeightedIBP
 from buffetlab.ibp.weights import Discrete, ShiftedGamma, Uniform
-from buffetlab.study.sampling.buffets import build
+from buffetlab.study.sampling.buffets import as_columns, build
 from buffetlab.study.sampling.cases import Columns, Settings, over_cases
 
 EARLY = {"K_first": ("K_mean", 1), "R_first": ("R_mean", 1), "L_ten": ("L", 10)}
@@ -15,9 +15,7 @@ def simulate(spec: Settings, first: int, count: int) -> Columns:
         options = {key: settings[key] for key in ("limit", "horizon", "details") if key in settings}
         rungs = sorted({*settings["n"], *(n for _, n in EARLY.values())})
         table = build(settings, root).simulate(rungs, count, rng=root, first=first, workers=1, **options)
-        whole = {
-            name: table[name].to_numpy().reshape(count, -1) for name in table.columns.drop(["replicate", "n"])
-        }
+        whole = as_columns(table)
         asked = [rungs.index(n) for n in settings["n"]]
         early = {name: whole[column][:, rungs.index(n)].copy() for name, (column, n) in EARLY.items()}
         return {name: values[:, asked] for name, values in whole.items()} | early

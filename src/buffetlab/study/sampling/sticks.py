@@ -23,7 +23,7 @@ def simulate(spec: Settings, first: int, count: int) -> Columns:
 def _block(prior: PoissonKingman, settings: Settings, root: np.random.SeedSequence) -> Columns:
     index = np.array(settings["n"]) - 1
     forms = {
-        form: prior.break_sticks(settings["n"][-1], BLOCK, branch(root, form), form, workers=1)  # type: ignore[arg-type]
+        form: prior.break_sticks(settings["n"][-1], BLOCK, branch(root, form), form, workers=1)
         for form in ("printed", "normal")
     }
     columns = {}
