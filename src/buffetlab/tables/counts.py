@@ -19,8 +19,8 @@ def positive_cells(
     def refuse(wrong_texts: NDArray[np.bool_], problem: str) -> None:
         wrong = wrong_texts[codes]
         if wrong.any():
-            j = np.argmax(wrong.any(axis=0))
-            table.refuse(wrong[:, j], int(columns[j]), problem)
+            j = int(np.argmax(wrong.any(axis=0)))
+            table.refuse(wrong[:, j], columns[j], problem)
 
     refuse(table.lexicon.kinds == Kind.TEXT, "is not a count. Mend it, or leave the column out with --ignore")
     refuse((values < 0) | np.isinf(values), "is not a count of 0 or more. Leave metadata out with --ignore")

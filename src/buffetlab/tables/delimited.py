@@ -74,7 +74,7 @@ def _table_rows(records: Records) -> tuple[NDArray[np.intp], int]:
         if records.follows_gap(index):
             end = index
     comment = np.zeros(total, dtype=bool)
-    for index in np.flatnonzero(records.widths != usual):
+    for index in np.flatnonzero(records.widths != usual).tolist():
         comment[index] = index > first and records.texts(index)[0].startswith("#")
     return first + np.flatnonzero(~comment[first:end]), width
 
@@ -131,8 +131,8 @@ def _rectangle(records: Records, rows: NDArray[np.intp], width: int) -> Codes:
         index = rows[np.argmax(wrong)]
         raise InputError(
             f"{records.source}, row {records.row_numbers[index]}: {counted(records.widths[index], 'cell')} "
-            f"where the table has {width}, split at {DELIMITERS[records.delimiter]}. Every row needs the same "
-            "cells, with quotation marks round any that holds the delimiter"
+            f"where the table has {width}, split at {DELIMITERS[records.delimiter]}. Every row needs the "
+            "same cells, with quotation marks round any that holds the delimiter"
         )
     return np.lib.stride_tricks.sliding_window_view(records.cells, width)[starts]
 
@@ -144,7 +144,7 @@ def _is_header(records: Records, top: Codes, body: Codes) -> bool:
     if (kinds[top[numeric]] > Kind.NUMBER).any() or _role_names(names) >= 2:
         return True
     if (kinds[top] != Kind.TEXT).all():
-        # pandas numbers the columns of an unnamed table 0, 1, 2, …, after a blank corner for the index.
+        # pandas numbers unnamed columns 0, 1, 2, …, perhaps after a blank corner.
         numbered = names[not names[0] :]
         if numbered == [str(j) for j in range(len(numbered))] and (len(numbered) > 2 or not names[0]):
             return True

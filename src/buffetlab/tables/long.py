@@ -6,7 +6,7 @@ from scipy import sparse
 
 from buffetlab.incidence import Incidence
 from buffetlab.tables.counts import positive_cells
-from buffetlab.tables.headings import COUNT, FEATURE, METADATA, UNIT, is_named
+from buffetlab.tables.headings import COUNT, FEATURE, METADATA, UNIT, is_identifier, is_named
 from buffetlab.tables.layout import without_row_numbers
 from buffetlab.tables.options import ReadOptions
 from buffetlab.tables.presence import counted, listed
@@ -26,9 +26,12 @@ def read_long(table: Table, columns: list[int], options: ReadOptions) -> tuple[I
     roles = f"units in {table.heading(unit)}, features in {table.heading(feature)}"
     notes = [f"Long layout: {roles}{'' if count is None else f', counts in {table.heading(count)}'}."]
     if unused := [table.names[j] for j in spare if j != count]:
-        notes.append(f"Columns not used: {listed(unused)}.")
+        hint = " Weights are used only with --weight." if "weight" in unused else ""
+        notes.append(f"Columns not used: {listed(unused)}.{hint}")
 
     named = table.codes[:, feature] != BLANK
+    nameless = (table.kinds(unit) == Kind.MISSING) & (table.kinds(feature) == Kind.MISSING)
+    table.refuse(nameless, unit, "stands in a row that names neither a unit nor a feature; delete the row")
     rows, values = np.flatnonzero(named), np.ones(np.count_nonzero(named))
     if count is not None:
         if not options.missing_absent:
@@ -76,7 +79,7 @@ def _label_columns(table: Table, columns: list[int], options: ReadOptions) -> tu
     if feature is None:
         feature = _only([j for j in free if is_named(table.names[j], FEATURE)])
     if unit is None:
-        unit = _unit_column(table, [j for j in free if j != feature], feature_known=feature is not None)
+        unit = _unit_column(table, [j for j in free if j != feature], feature is not None, options.transpose)
     if feature is None:
         feature = _feature_column(table, [j for j in free if j != unit], unit)
     if options.transpose and options.unit_column is None and options.feature_column is None:
@@ -88,10 +91,11 @@ def _only(columns: list[int]) -> int | None:
     return columns[0] if len(columns) == 1 else None
 
 
-def _unit_column(table: Table, columns: list[int], feature_known: bool) -> int:
+def _unit_column(table: Table, columns: list[int], feature_known: bool, transpose: bool) -> int:
     """The first column, unless another is called a unit and divides the rows differently."""
-    first, rest = columns[0], columns[1:]
-    if not feature_known and sum(not is_named(table.names[j], COUNT) for j in columns) <= 2:
+    uncounted = [j for j in columns if not is_named(table.names[j], COUNT)]
+    first, *rest = uncounted if len(uncounted) > (not feature_known) else columns
+    if not feature_known and len(rest) == 1 and (transpose or is_identifier(table.names[first])):
         return first
     # Sites and the plots within them are rival units; a plot and the year of its survey are not.
     called_so = [j for j in rest if is_named(table.names[j], UNIT)]

@@ -12,7 +12,7 @@ from buffetlab.errors import InputError
 from buffetlab.incidence import Incidence
 
 
-def counted(number: int, noun: str) -> str:
+def counted(number: int | np.integer, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 

@@ -1,5 +1,6 @@
 """Incidence data from a file or DataFrame, in whichever layout it has."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -39,7 +40,8 @@ def read_incidence(path: Any, **options: Any) -> Incidence:
         counts = read_wide(table, columns, settings)
         sources = [] if settings.transpose else [UnitRows(table, np.arange(counts.units))]
     _refuse_run_on_names(table, counts)
-    counts = replace(counts, notes=counts.notes + table.notes + (units.notes if units else ()))
+    notes = [*counts.notes, *table.notes, *(units.notes if units else ()), *_near_twins(counts)]
+    counts = replace(counts, notes=tuple(notes))
     if units is not None:
         counts, moved = join_units(counts, units, table.names)
         sources = [UnitRows(rows.table, moved[rows.unit_of_row]) for rows in sources]
@@ -80,6 +82,17 @@ def _unclaimed_columns(table: Table, units: Table | None, options: ReadOptions) 
 def _may_name_units(table: Table, column: int, option: str) -> bool:
     """A first column of years or dates can both name the units and order them."""
     return option == "--order" and column == 0 and not any(is_named(name, UNIT) for name in table.names[1:2])
+
+
+def _near_twins(counts: Incidence) -> Iterator[str]:
+    """Case tells genes and tokens apart, so such names are pointed out and never merged."""
+    for role, names in [("units", counts.unit_names), ("features", counts.feature_names)]:
+        first: dict[str, str] = {}
+        for name in () if names is None else names:
+            twin = first.setdefault(name.casefold().removesuffix("."), name)
+            if twin != name:
+                yield f"Names as close as {listed([twin, name])} count as different {role}; mend any typos."
+                break
 
 
 def _refuse_run_on_names(table: Table, counts: Incidence) -> None:

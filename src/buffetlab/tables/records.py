@@ -19,7 +19,8 @@ from buffetlab.tables.table import BLANK, Codes, Lexicon, interpret
 MAX_BYTES = 10**9
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _BLOCK = 1 << 18
-_END = "\0end of file"
+_END = "\0end"
+"""A last row of our own. An open quotation mark swallows it, where csv would say nothing."""
 _NOT_TEXT = "is not UTF-8 text. Save it as 'CSV UTF-8'; unpack it first if it is compressed"
 
 

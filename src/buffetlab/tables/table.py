@@ -14,6 +14,8 @@ from buffetlab.tables.spelling import Kind, meaning
 
 BLANK = 0
 Codes = NDArray[np.int32]
+# Full-width ASCII, and spaces of no width. NFKC would go further and merge x² with x2.
+_LOOKALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkeys([0x200B, 0xFEFF])
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,14 @@ class Lexicon:
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    """The text without the differences that cannot be seen, or that come from a keyboard's mode."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_LOOKALIKES)
+    return text.strip() if "\n" in text else " ".join(text.split())
 
 
 def interpret(raw_texts: Iterable[str]) -> tuple[Lexicon, Codes]:
-    """The lexicon, and the code of each raw text. Texts that differ only in outer spaces share one."""
+    """The lexicon, and the code of each raw text. Texts that `tidy` makes equal share one."""
     known = {"": BLANK}
     codes = np.array([known.setdefault(tidy(text), len(known)) for text in raw_texts], dtype=np.int32)
     kinds, with_point, with_comma = np.fromiter(map(meaning, known), np.dtype((float, 3)), len(known)).T
@@ -65,6 +70,8 @@ class Table:
     notes: tuple[str, ...] = ()
 
     def error(self, problem: str, row: int | np.integer | None = None) -> InputError:
+        if self.delimiter is None and "--" in problem:
+            problem += ". In Python each flag is a keyword of buffetlab.read_incidence(frame, ...)"
         return InputError(
             f"{self.source}{'' if row is None else f', row {self.row_numbers[row]}'}: {problem}"
         )

@@ -31,6 +31,10 @@ def read_wide(table: Table, columns: list[int], options: ReadOptions) -> Inciden
     _refuse_metadata(table, features, kept)
 
     where, values, notes = positive_cells(table, table.codes[:, features], features, options.missing_absent)
+    gaps = np.flatnonzero(np.diff(table.row_numbers) > 1)
+    if label is None and notes and len(gaps) and not options.transpose:
+        problem = "a blank row follows, which may be an empty unit. Delete it, or add a column of ids"
+        raise table.error(problem, gaps[0])
     matrix = sparse.csr_array((values, where), shape=(len(table.codes), len(features)))
     headings = [table.names[j] for j in features]
     if twice := [name for name, times in Counter(headings).items() if times > 1]:
@@ -60,6 +64,8 @@ def _label_column(
         return table.find(chosen, "--feature-column" if options.transpose else "--unit-column")
     if not columns:
         return None
+    if len(columns) > 2 and is_unnamed(table.names[columns[0]]) and _is_named_id(table, columns[1]):
+        return columns[1]
     first, texts = columns[0], [j for j in columns if worded[j]]
     distinct = [j for j in texts if table.is_distinct(j)]
     called_so = [j for j in distinct if is_named(table.names[j], UNIT | FEATURE)]
@@ -69,7 +75,7 @@ def _label_column(
         first == 0 and not worded[first] and len(columns) > 1 and _are_ids(table, columns)
     ):
         return first
-    numbered = [j for j in columns[: len(texts) + 1] if _is_named_id(table, j)]
+    numbered = [j for j in columns[: len(texts) + 5] + columns[-1:] if _is_named_id(table, j)]
     if numbered or (distinct and not is_identifier(table.names[first])):
         return (numbered or distinct)[0]
     if worded[first] and is_identifier(table.names[first]):
@@ -78,6 +84,8 @@ def _label_column(
 
 
 def _is_named_id(table: Table, column: int) -> bool:
+    if len(table.codes) < 4 and column:
+        return False
     return (
         is_identifier(table.names[column]) and _is_numbering(table, column) and table.values(column).max() > 1
     )
@@ -95,7 +103,7 @@ def _are_ids(table: Table, columns: list[int]) -> bool:
         return True
     if is_identifier(name):
         # "year" or "order" may be a word that documents use, and is then often 0.
-        return np.count_nonzero(values == 0) <= 1 and (len(values) < 3 or values.max() > 1)
+        return bool((values == 0).sum() <= 1 and (len(values) < 3 or (values > 1).any()))
     if len(values) < 3 or not _is_numbering(table, 0) or (table.delimiter is None and name == "0"):
         return False
     steps = np.diff(values)
@@ -115,7 +123,7 @@ def _are_ids(table: Table, columns: list[int]) -> bool:
 
 def _is_bookkeeping(table: Table, column: int, columns: list[int], worded: NDArray[np.bool_]) -> bool:
     """Row numbers ahead of the real names, or totals after the last feature."""
-    if column == columns[0] and is_unnamed(table.names[column]):
+    if column == 0 and is_unnamed(table.names[column]):
         return table.is_distinct(column)
     if column != columns[-1] or len(columns) < 3 or not is_named(table.names[column], TOTAL):
         return False

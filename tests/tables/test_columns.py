@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from buffetlab import InputError
+from buffetlab.tables.columns import read_numbers
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, *column, **options):
+        (tmp_path / "y.csv").write_bytes(text.encode())
+        return read_numbers(tmp_path / "y.csv", *column, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "9.5\n-2\n1200.25\n",
+        "speed\n9.5\n-2\n1200.25\n",
+        "y\n9.5\n-2\n1200.25\n",
+        "x\n9.5\n-2\n1200.25\n",
+        "\ufeffspeed in km/s\r\n 9.5\r\n\r\n−2 \r\n1.20025e3\r\n",
+        "Galaxy survey\nspeed\n9.5\n-2\n1200.25\n",
+        "Galaxy survey, 1986\n\nspeed\n9.5\n-2\n1200.25\n",
+        "# speed\n9.5\n-2\n1200.25\n",
+        "speed\n9,5\n-2\n1200,25\n",
+        'speed\n9.5\n-2\n"1,200.25"\n',
+        "name;speed\na;9,5\nb;-2\nc;1.200,25\n",
+        "a;9,5\nb;-2\nc;1 200,25\n",
+        "id\tspeed\n7\t9.5\n3\t-2\n9\t1200.25\n",
+        '"","x"\n"1",9.5\n"2",-2\n"3",1200.25\n',
+        ",0\n0,9.5\n1,-2\n2,1200.25\n",
+        "oak,9.5\nelm,-2\nash,1200.25\n",
+    ],
+)
+def test_spellings_of_three_numbers(read, text):
+    assert read(text)[0].tolist() == [9.5, -2, 1200.25]
+
+
+def test_missing_cells_are_nan_and_the_column_is_named(read):
+    values, name, _ = read("a,b\n1,5\n2,NA\n3,\n4,8\n", "b")
+    np.testing.assert_array_equal(values, [5, np.nan, np.nan, 8])
+    assert name == "b"
+    np.testing.assert_array_equal(read("NA\n3\n3\n")[0], [np.nan, 3, 3])
+    assert read("1.5,5\n2.5,6\n", "2")[0].tolist() == [5, 6]
+
+
+def test_the_decimal_option_settles_thousands(read):
+    assert read("v\n9,172\n9,350\n", decimal=",")[0].tolist() == [9.172, 9.35]
+    assert read("v\n9,172\n9,350\n", decimal=".")[0].tolist() == [9172, 9350]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n1.5,2\n3,4\n", "'a', 'b'.*--column"),
+        ("9,5\n3,25\n", "--column.*decimal marks"),
+        ("v\n9,172\n9,350\n", "--decimal"),
+        ("n;v\na;9.172\nb;350\n", "--decimal"),
+        ("v\n1.5\n2,5\n3.5\n", "row 3: '2,5'"),
+        ("v\n1\n<2\n3\n", "row 3: '<2' in column 'v' is not a number"),
+        ("a,b\nred,oak\n", "no column of measurements"),
+    ],
+)
+def test_errors_name_the_cause(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
