@@ -343,3 +343,15 @@ scenarios:
     n: [20, 82, 1e4, 1e6, 1e7]
     replicates: 10000
     claims: [partition-law]
+
+  calibration:
+    about: The library's own intervals and test, with every parameter estimated.
+    simulate: fits
+    alpha: 5
+    c: 5
+    grid:
+      beta: [0, 0.7]
+      weights: [2, uniform: [1, 3]]
+    n: [500, 2000]
+    replicates: 500
+    claims: [fit-calibration]

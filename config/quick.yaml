@@ -104,3 +104,13 @@ scenarios:
     n: [20, 1e3, 1e6, 1e7]
     replicates: 10000
     claims: [partition-law]
+
+  calibration:
+    simulate: fits
+    alpha: 5
+    beta: 0.5
+    c: 5
+    weights: 2
+    n: [50, 200]
+    replicates: 40
+    claims: [fit-calibration]

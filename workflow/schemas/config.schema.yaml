@@ -8,6 +8,7 @@ properties:
   outdir: {type: [string, integer]}
   shard_size: {type: integer, minimum: 1}
   replicate_factor: {$ref: "#/$defs/positive"}
+  least_replicates: {type: integer, minimum: 10, maximum: 10000000}
   tolerances:
     type: object
     additionalProperties: false

@@ -1,6 +1,7 @@
 """Every claim by name, in the order of the report. A Claim declared in one of these modules is found here."""
 
 from buffetlab.claims import (
+    calibration,
     corrected,
     dishes,
     estimator,
@@ -24,6 +25,7 @@ _MODULES = (
     corrected,
     sticks,
     partitions,
+    calibration,
     independence,
 )
 

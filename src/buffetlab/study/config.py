@@ -56,10 +56,9 @@ def load_study(given: Mapping[str, Any]) -> Study:
     if "name" not in given and not is_default:
         config["name"] = "custom"
     scenarios = {}
-    for name, entry in config["scenarios"].items():
+    for name in config["scenarios"]:
         try:
-            factor, shard_size = config.get("replicate_factor", 1), config["shard_size"]
-            scenarios[name] = Scenario.from_config(name, entry, config["seed"], factor, shard_size)
+            scenarios[name] = Scenario.from_config(name, config)
         except InputError as error:
             raise InputError(f"in the config at scenarios.{name}: {error}") from None
     outdir = str(config["outdir"]) if "outdir" in config else None

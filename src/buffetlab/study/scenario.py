@@ -31,10 +31,9 @@ class Scenario:
     finds_required_n: bool
 
     @classmethod
-    def from_config(
-        cls, name: str, entry: Mapping[str, Any], seed: int, factor: float, shard_size: int
-    ) -> "Scenario":
-        kind, seed = entry["simulate"], entry.get("seed", seed)
+    def from_config(cls, name: str, config: Mapping[str, Any]) -> "Scenario":
+        entry, shard_size = config["scenarios"][name], config["shard_size"]
+        kind, seed = entry["simulate"], entry.get("seed", config["seed"])
         claims = tuple(_claim(claim, kind) for claim in entry["claims"])
         shared = {key: value for key, value in entry.items() if key not in BOOKKEEPING}
         grid = entry.get("grid", {})
@@ -47,7 +46,8 @@ class Scenario:
                 f"[{' '.join(f'{key}={describe(value)}' for key, value in cell.items())}]" if cell else ""
             )
             cases.append(_case(label, kind, shared | cell, seed, claims))
-        replicates = max(round(entry["replicates"] * factor), 1)
+        scaled = round(entry["replicates"] * config.get("replicate_factor", 1))
+        replicates = max(scaled, config.get("least_replicates", 10))
         about, finds_required_n = entry.get("about", ""), entry.get("required_n", False)
         if finds_required_n and (kind not in ("dishes", "paths") or len(entry["n"]) < 3 or entry["n"][0] < 2):
             raise InputError("'required_n' needs 'simulate: dishes' or 'paths' and three rungs of n above 1")

@@ -1,0 +1,72 @@
+import pytest
+import yaml
+
+from buffetlab import InputError
+from buffetlab.claims.registry import CLAIMS
+from buffetlab.study.config import HOME, load_study
+from buffetlab.study.required import TOLERANCES
+
+SCENARIO = {
+    "simulate": "dishes",
+    "alpha": 2,
+    "beta": 0.5,
+    "c": 1,
+    "n": [10, "1e3"],
+    "replicates": "1e2",
+    "claims": ["dishes-clt"],
+}
+
+
+def study_with(**changes):
+    entry = {key: value for key, value in (SCENARIO | changes).items() if value is not None}
+    return load_study({"scenarios": {"mine": entry}})
+
+
+@pytest.mark.parametrize("name", ["default", "quick", "full"])
+def test_each_shipped_study_tries_every_claim(name):
+    study = load_study(yaml.safe_load((HOME / "config" / f"{name}.yaml").read_text(encoding="utf-8")))
+    assert {claim.name for each in study.scenarios.values() for claim in each.claims} == set(CLAIMS)
+    assert study.is_default == (name == "default")
+
+
+def test_a_changed_default_is_not_the_default():
+    assert load_study({"shard_size": 7, "outdir": "x"}).is_default
+    assert not load_study({"seed": 2}).is_default
+    assert not load_study({"tolerances": {"ks": 0.5}}).is_default
+
+
+def test_the_library_shares_the_default_tolerances():
+    assert TOLERANCES.items() <= load_study({}).tolerances.items()
+
+
+def test_powers_of_ten_are_exact_numbers():
+    scenario = study_with(n=["1e3", "1e30"]).scenarios["mine"]
+    assert (scenario.replicates, scenario.cases[0].settings["n"]) == (100, [1000, 10**30])
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"replicates": None, "replicats": 100}, "'replicats'"),
+        ({"weights": {"unifrom": [1, 3]}}, "'unifrom'"),
+        ({"grid": {"betta": [0]}}, "'betta'"),
+        ({"grid": {"beta": [0]}}, "'beta' is given both"),
+        ({"claims": ["dishes-ctl"]}, "'dishes-ctl'"),
+        ({"claims": ["mean-clt"]}, "simulate: paths"),
+        ({"claims": ["dishes-exact"], "weights": {"uniform": [1, 3]}}, "`given` weights"),
+        ({"alpha": None}, "'alpha' is missing"),
+        ({"alpha": "two"}, "scenarios.mine.alpha"),
+        ({"beta": 1}, "beta < 1"),
+        ({"weights": {"uniform": [0.5, 3]}}, "above max"),
+        ({"n": [100, 10]}, "'n' must increase"),
+        ({"prior": "stable"}, "'prior' has no meaning"),
+    ],
+)
+def test_a_mistake_is_named(changes, named):
+    with pytest.raises(InputError, match=named):
+        study_with(**changes)
+
+
+def test_a_top_level_typo_is_named():
+    with pytest.raises(InputError, match="'sead'"):
+        load_study({"sead": 2})
