@@ -151,7 +151,7 @@ def _is_header(records: Records, top: Codes, body: Codes) -> bool:
         if not names[0] and len(set(names)) == len(names) and body[:, 0].all():
             return True
         return bool((kinds[top] == Kind.ANSWER).any() and (sample == Kind.TEXT).any())
-    if is_identifier(names[0]) and not ((body[:, 0] == top[0]) & (body != top).any(axis=1)).any():
+    if is_identifier(names[0]):
         return True
     if not len(body):
         return len(top) == 1 or (kinds[top] != Kind.NUMBER).all()
@@ -160,8 +160,20 @@ def _is_header(records: Records, top: Codes, body: Codes) -> bool:
     if recurs[:, 0].any() or _shape(names[0]) == _shape(texts[body[0, 0]]) != names[0]:
         return False
     if numeric.any():
-        return numeric.sum() > 3 and len(set(top[numeric])) == numeric.sum() and not np.isin(top, body).all()
+        return _are_headings(records, top[numeric], body[:1000, numeric])
     return not recurs.any() or is_named(names[1], FEATURE)
+
+
+def _are_headings(records: Records, top: Codes, body: Codes) -> bool:
+    """Whether numbers above numbers, such as years or sample numbers, name their columns."""
+    numbers, cells = records.lexicon.values[top], records.lexicon.values[body]
+    if len(top) < 2 or len(set(top)) < len(top) or not (numbers == np.round(numbers)).all():
+        return False
+    if (numbers > 10 * np.nanmax(cells)).all() or (len(top) > 7 and (np.diff(numbers) == 1).all()):
+        return True
+    if len(top) < 4 or (numbers == 0).any():
+        return False
+    raise InputError(f"{records.source}: the first row may be names or data. Pass --header or --no-header")
 
 
 def _shape(label: str) -> str:
