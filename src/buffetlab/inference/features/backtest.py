@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from buffetlab.errors import InputError
 from buffetlab.inference.features.chao import chao2_forecast
+from buffetlab.inference.features.estimate import Estimate
 from buffetlab.inference.features.forecast import Forecaster
 from buffetlab.inference.features.quadrature import Floats
 from buffetlab.inference.features.sample import Sample
@@ -46,9 +48,17 @@ def backtest(sample: Sample, splits: list[NDArray[np.intp]], level: float) -> Ba
         for units in splits:
             part, rest = sample.subset(units), np.delete(sample.weights, units)
             if part.features:
-                new = Forecaster(part).forecast(len(rest), level, float(rest.mean()))
+                new = _forecaster(part).forecast(len(rest), level, float(rest.mean()))
                 rows.append(
                     part.features + np.array([new.mean, new.low, new.high, chao2_forecast(part, len(rest))])
                 )
             bar.update()
     return Backtest(len(splits[0]), sample.features, level, *np.reshape(rows, (-1, 4)).T)
+
+
+def _forecaster(part: Sample) -> Forecaster:
+    try:
+        return Forecaster(part, None if part.exchangeable else Estimate(part))
+    except InputError:
+        # A part can be too plain for the likelihood, all singletons for one, and still give a forecast.
+        return Forecaster(part, None)

@@ -77,7 +77,7 @@ class Checks:
     @cached_property
     def curves(self) -> Accumulation:
         sample, fit = self._sample, self._estimate
-        units = np.unique(np.ceil(sample.units * np.linspace(0, 1, 201) ** 2).astype(np.intp))
+        units = sample.grid(200)
         rates = fit.alpha * np.exp(log_decay(sample.before[:-1], fit.beta, fit.theta)[0])
         observed, expected = (np.append(0.0, np.cumsum(new))[units] for new in (sample.births, rates))
         counts = np.flatnonzero(sample.spectrum)
@@ -167,27 +167,17 @@ class Checks:
         )
 
     @cached_property
-    def size_variance(self) -> float:
-        """The variance of unit sizes if features occur independently, each as often as it does."""
-        sample = self._sample
-        return float(sample.counts @ (1 - sample.counts / sample.units) / (sample.units - 1))
-
-    @cached_property
     def unit_sizes(self) -> Check:
-        sample, expected = self._sample, self.size_variance
-        if sample.exchangeable:
-            observed, noise = float(sample.sizes.var(ddof=1)), 2.0
-        else:
-            # Weights give the sizes a trend, which differences between neighbours remove.
-            observed, noise = float((np.diff(sample.sizes) ** 2).mean() / 2), 3.0
-        ratio = observed / expected
-        freedom = 2 * (sample.units - 1) / (noise + 1 / expected)
+        sample = self._sample
+        ratio, expected = sample.size_dispersion, sample.size_variance
+        # The χ² with the ratio's variance, which is larger for small counts and for differences.
+        freedom = 2 * (sample.units - 1) / ((2 if sample.exchangeable else 3) + 1 / expected)
         above = float(special.chdtrc(freedom, freedom * ratio))
         pvalue = 2 * min(above, 1 - above)
         return Check(
             1 / SPREAD_RATIO < ratio < SPREAD_RATIO or pvalue > BEYOND_CHANCE,
             f"the variance of features per unit is {ratio:,.2f} times the model's ({p_text(pvalue)})",
-            {"variance": observed, "expected_variance": expected, "ratio": ratio, "pvalue": pvalue},
+            {"expected_variance": expected, "ratio": ratio, "pvalue": pvalue},
         )
 
     @cached_property

@@ -11,6 +11,7 @@ from scipy import special
 from buffetlab.errors import InputError
 from buffetlab.inference.features.arguments import as_number, normal_quantile
 from buffetlab.inference.features.likelihood import Likelihood
+from buffetlab.inference.features.quadrature import Floats
 from buffetlab.inference.features.sample import Sample
 from buffetlab.inference.features.search import Space, crossing, summit
 from buffetlab.tables.presence import counted
@@ -18,6 +19,8 @@ from buffetlab.tables.presence import counted
 PARAMETERS = ("alpha", "beta", "c")
 MIN_UNITS = 3
 MIN_WEIGHT, MAX_WEIGHT = 1e-15, 1e15
+CLEAR_GAIN = 2
+"""A difference in log-likelihood that favours one model: 4 in AIC."""
 _AS_GOOD = 1e-3
 """A log-likelihood this close to the maximum counts as reaching it."""
 
@@ -45,7 +48,7 @@ class Estimate:
         _require_information(sample)
         _require_moderate_weights(sample)
         self.sample = sample
-        self.space = Space(sample, min(1.0, float(sample.weights.min())))
+        self.space = Space(sample.units, float(sample.weights.mean()), min(1.0, float(sample.weights.min())))
         self._likelihood = Likelihood(sample)
         self.point, self.log_likelihood = self.space.maximise(
             self._likelihood, self.space.start, sample.features
@@ -73,9 +76,32 @@ class Estimate:
         statistic = self._deviance(self._profile(0, x))
         return BetaTest(beta0, statistic, float(special.chdtrc(1, statistic)))
 
+    @cached_property
     def against_unweighted(self) -> WeightComparison:
         unweighted = Estimate(Sample(self.sample.matrix)).log_likelihood
         return WeightComparison(self.log_likelihood, unweighted, self.log_likelihood - unweighted)
+
+    def covariance_factor(self) -> Floats | None:
+        """F, with FFᵀ the inverse information for (log α, β, θ); None unless the optimum is a clear peak."""
+        if any(
+            min(at - low, high - at) < 1e-2
+            for at, (low, high) in zip(self.point, self.space.box, strict=True)
+        ):
+            return None
+        here = np.array([self.beta, self.theta])
+
+        def slopes(at: Floats) -> Floats:
+            return np.array([math.log(self._likelihood.best_alpha(*at)), *self._likelihood(*at)[1:]])
+
+        steps = np.diag(1e-4 * np.exp(self.point))
+        changes = np.array([(slopes(here + step) - slopes(here - step)) / (2 * step.sum()) for step in steps])
+        try:
+            shape = np.linalg.inv(np.linalg.cholesky(-changes[:, 1:])).T
+        except np.linalg.LinAlgError:
+            return None
+        # α is the number of features over a function of β and θ, and that number is independent of them.
+        count = np.array([[self.sample.features**-0.5], [0], [0]])
+        return np.hstack([count, np.vstack([changes[:, 0] @ shape, shape])])
 
     @cached_property
     def boundaries(self) -> tuple[str, ...]:
@@ -184,5 +210,5 @@ def _require_moderate_weights(sample: Sample) -> None:
     if lightest < MIN_WEIGHT or heaviest > MAX_WEIGHT or heaviest > 1e12 * lightest:
         raise InputError(
             f"the weights run from {lightest:g} to {heaviest:g}; they must lie between {MIN_WEIGHT:g} and "
-            f"{MAX_WEIGHT:g}, within a factor of 1e12 of each other. Choose a milder scale, such as a logarithm"
+            f"{MAX_WEIGHT:g}, within a factor of 1e12 of each other. Choose a milder scale, such as logs"
         )

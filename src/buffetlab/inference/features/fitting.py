@@ -71,7 +71,7 @@ class Fit:
         """This fit against one with every weight 1."""
         if self._sample.exchangeable:
             raise InputError("every weight is 1, so there is nothing to compare: pass weights to fit")
-        return self._estimate.against_unweighted()
+        return self._estimate.against_unweighted
 
     def limit_interval(self, level: float = 0.95) -> Interval:
         """For Z, the long-run mean number of features per unit, if the weights go on as they began."""
@@ -149,6 +149,7 @@ class Fit:
             forecast=ahead,
             forecast_path=[self.forecast(step, level, future_weight=future_weight) for step in steps],
             future_weight=future_weight,
+            weighted_forecast=self._forecaster.weighted,
             richness=self.richness(level, future_weight) if self.beta < 0 else None,
             checks=self.checks(level, rng),
         )
@@ -159,7 +160,7 @@ class Fit:
 
     @cached_property
     def _forecaster(self) -> Forecaster:
-        return Forecaster(self._sample)
+        return Forecaster(self._sample, self._estimate)
 
     def _future_weight(self, weight: float | None) -> float | None:
         if weight is None:

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from buffetlab.inference.features.arguments import normal_quantile
+from buffetlab.inference.features.estimate import Estimate
 from buffetlab.inference.features.interval import Interval
-from buffetlab.inference.features.novelty import NoveltyCurve
+from buffetlab.inference.features.novelty import novelty_curve
 from buffetlab.inference.features.quadrature import Floats
 from buffetlab.inference.features.sample import Sample
 
@@ -39,10 +40,13 @@ class Forecast:
 class Forecaster:
     """`weight` is that of every future unit; None means that they are drawn like the units seen."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, estimate: Estimate | None) -> None:
         self._sample = sample
-        self._curve = NoveltyCurve(sample)
+        curve = novelty_curve(sample, estimate)
+        self._rate, self._errors, self.weighted = curve.rate, curve.errors, curve.weighted
         self._mean_weight = float(sample.weights.mean())
+        self._scale = 1.0 if curve.weighted else self._mean_weight
+        """The weight that the curve counts as 1."""
         self._weight_spread = float((sample.weights / self._mean_weight).var())
 
     def forecast(self, units: int, level: float, weight: float | None = None) -> Forecast:
@@ -66,14 +70,14 @@ class Forecaster:
     def unseen(self, level: float, weight: float | None = None) -> Interval:
         """The new features in all future units."""
         quantile = normal_quantile(level)
-        beta = self._curve.beta
+        beta = self._rate.beta
         widths, middles = self._bins(MAX_UNITS)
         if beta < 0:
             # Out there the rate falls like j^(β−1), which sums to rate × j/|β|.
             widths, middles = np.append(widths, MAX_UNITS / -beta), np.append(middles, MAX_UNITS)
         assumed = self._mean_weight if weight is None else weight
         mean, low, high = self._predict(widths, middles * assumed, quantile, 0.0)
-        highest_beta = beta + quantile * self._curve.error(np.array([0.0, 1.0, 0.0]))[0][1]
+        highest_beta = beta + quantile * self._errors.step(np.array([0.0, 1.0, 0.0]))[0][1]
         if highest_beta >= 0:
             # A sum that may diverge has no useful error of its own: any horizon gives a lower bound.
             horizons = (min(self._sample.units * 4**power, MAX_UNITS) for power in range(6))
@@ -92,12 +96,13 @@ class Forecaster:
     ) -> tuple[float, int, int]:
         """`added` is the future weight before each bin, and `spread` its squared variation per unit."""
         seen, units = self._sample.units, widths.sum()
-        log_rate, slopes = self._curve.log_rate(self._sample.before[-1] + added)
+        added, total = added / self._scale, (self._sample.before[-1] + added) / self._scale
+        log_rate, slopes = self._rate.log(total)
         rate = np.exp(log_rate)
-        expected = widths * rate / (1 + _SHRINK * self._curve.counting_variance(slopes))
+        expected = widths * rate / (1 + _SHRINK * self._errors.counting_variance(slopes))
         mean = float(expected.sum())
         shares = expected / mean if mean > 0 else expected
-        step, uneven = self._curve.error(slopes @ shares)
+        step, uneven = self._errors.step(slopes @ shares)
         # The cube root of a count is nearly normal; and the rate never rises, whatever the parameters.
         change = quantile * (step @ slopes) / 3
         lowest, highest = (
@@ -106,9 +111,7 @@ class Forecaster:
         )
         # Seeing no rare feature is not proof that there is none: allow for the count that a 0 can hide.
         highest = max(highest, quantile**2 / 2 * units / (seen + units))
-        elasticity = (
-            (1 - self._curve.beta) * shares @ (added / (self._sample.before[-1] + self._curve.theta + added))
-        )
+        elasticity = (1 - self._rate.beta) * shares @ (added / (total + self._rate.theta))
         dispersion = 1 + mean * (uneven * seen + spread * elasticity**2) / units
         return mean, *_count_interval(mean, lowest, highest, dispersion, quantile)
 

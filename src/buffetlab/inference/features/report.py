@@ -11,15 +11,13 @@ import numpy as np
 
 from buffetlab.inference.features.chao import chao2_forecast, chao2_unseen
 from buffetlab.inference.features.checks import Checks, p_text
-from buffetlab.inference.features.estimate import PARAMETERS, BetaTest, Estimate, WeightComparison
+from buffetlab.inference.features.estimate import CLEAR_GAIN, PARAMETERS, BetaTest, Estimate, WeightComparison
 from buffetlab.inference.features.forecast import Forecast
 from buffetlab.inference.features.interval import Interval
 from buffetlab.tables.presence import counted
 
 _WIDTH = 100
 _FEW_FEATURES = 20
-_CLEAR_GAIN = 2
-"""In log-likelihood: 4 in AIC."""
 _CHECK_TITLES = {
     "accumulation": "accumulation curve",
     "spectrum": "frequency spectrum",
@@ -41,6 +39,7 @@ class Report:
     forecast_path: list[Forecast]
     """Forecasts for fewer units too, for the figure."""
     future_weight: float | None
+    weighted_forecast: bool
     target: int | None
     units_needed: Interval | None
     richness: Interval | None
@@ -90,6 +89,7 @@ class Report:
                 "weights_comparison": self.comparison and asdict(self.comparison),
                 "limit": asdict(self.limit),
                 "future_weights": self._future_weights,
+                "weighted_forecast": self.weighted_forecast,
                 "forecast": self.forecast
                 and asdict(self.forecast) | {"chao2": chao2_forecast(sample, self.forecast.units)},
                 "units_needed": self.units_needed and {"target": self.target} | asdict(self.units_needed),
@@ -119,7 +119,7 @@ class Report:
                 )
             if classes:
                 panels.spectrum(spectrum, classes.starts, classes.observed, classes.expected)
-            panels.unit_sizes(sizes, sample.sizes, math.sqrt(checks.size_variance))
+            panels.unit_sizes(sizes, sample.sizes, math.sqrt(sample.size_variance))
             if trials:
                 totals = np.array([trials.mean, trials.low, trials.high, trials.chao2])
                 panels.backtest(backtest, totals, trials.truth, trials.training, trials.level)
@@ -152,8 +152,8 @@ class Report:
                 "intervals and the test of β assume the model and may be far too sure. The forecast's "
                 "interval allows for uneven units and for some misfit."
             )
-        if self.comparison and self.comparison.gain < -_CLEAR_GAIN:
-            yield "The weights make the fit worse: the estimates and forecasts without them are safer."
+        if self.comparison and self.comparison.gain < -CLEAR_GAIN:
+            yield "The weights make the fit worse: the estimates without them are safer."
         if checks["backtest"].passed is False:
             yield "The forecast's interval failed its backtest on these data: treat it as too narrow."
         if checks["order"].passed is False:
@@ -204,9 +204,9 @@ class Report:
             gain = self.comparison.gain
             verdict = (
                 "better than"
-                if gain > _CLEAR_GAIN
+                if gain > CLEAR_GAIN
                 else "worse than"
-                if gain < -_CLEAR_GAIN
+                if gain < -CLEAR_GAIN
                 else "about as well as"
             )
             yield f"The weights fit {verdict} none: {gain:+,.2f} in log-likelihood."
@@ -230,6 +230,8 @@ class Report:
         yield f"Chao2, a lower bound for total richness: {sample.features + chao2_unseen(sample):,.1f}."
         if self.forecast or self.units_needed or self.richness:
             yield f"Future weights assumed: {self._future_weights}."
+            if not (sample.exchangeable or self.weighted_forecast):
+                yield "The weights seen do not explain the data, so these forecasts treat past units alike."
 
     def _check_lines(self) -> Iterator[str]:
         for name, check in self.checks.all().items():

@@ -33,6 +33,22 @@ class Sample:
         """For each unit, how many features it has."""
         return np.bincount(self.matrix.indices, minlength=self.units)
 
+    @cached_property
+    def size_variance(self) -> float:
+        """The variance of unit sizes if features occur independently, each as often as it does."""
+        return float(self.counts @ (1 - self.counts / self.units) / (self.units - 1))
+
+    @cached_property
+    def size_dispersion(self) -> float:
+        """The variance of unit sizes over `size_variance`: about 1 under the model."""
+        # Weights give the sizes a trend, which differences between neighbours remove.
+        observed = self.sizes.var(ddof=1) if self.exchangeable else (np.diff(self.sizes) ** 2).mean() / 2
+        return float(observed / self.size_variance)
+
+    def grid(self, steps: int) -> NDArray[np.intp]:
+        """Numbers of units from 0 to n, closest together at the start, where the curves bend most."""
+        return np.unique(np.ceil(self.units * np.linspace(0, 1, steps + 1) ** 2).astype(np.intp))
+
     def subset(self, units: NDArray[np.intp]) -> "Sample":
         """These units, in this order, with the features that they have."""
         rows = self.matrix[units]

@@ -8,17 +8,16 @@ import numpy as np
 from scipy import optimize
 
 from buffetlab.inference.features.quadrature import Floats
-from buffetlab.inference.features.sample import Sample
 
 
 class Space:
     """The parameters as a point (x, y) = (log(ceiling − β), log θ), in a box whose sides stand for ±∞."""
 
-    def __init__(self, sample: Sample, ceiling: float) -> None:
+    def __init__(self, units: int, typical: float, ceiling: float) -> None:
+        """For so many units of this typical weight, and β below `ceiling`."""
         self.ceiling = ceiling
-        typical = sample.before[-1] / sample.units
         floor = math.log(1e-7 * self.ceiling)
-        self.box = ((floor, math.log(1e4 * max(typical, 1))), (floor, math.log(1e6 * sample.before[-1])))
+        self.box = ((floor, math.log(1e4 * max(typical, 1))), (floor, math.log(1e6 * units * typical)))
         self.start = np.log([self.ceiling, 3 * typical])
 
     def natural(self, x: float, y: float) -> tuple[float, float]:
