@@ -1,11 +1,11 @@
 """Array types of the samplers, and the layout of the record that they fill at each rung."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.compiled import kernel
+from buffetlab.compiled import Function, _compile, kernel
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int32]
@@ -13,6 +13,14 @@ Integers = NDArray[np.int32]
 # L_n, Σ K_i, Σ K_i², Σ R_i, Σ R_i², Σ R_i K_i, Σ_x J_n(x)², J_n of the first dish, Z.
 DISHES, K_SUM, K_SQ_SUM, R_SUM, R_SQ_SUM, RK_SUM, J_SQ_SUM, J_FIRST, LIMIT = range(9)
 RECORD_SIZE = 9
+
+ZERO = cast(int, np.int64(0))
+"""For counters that are passed on: from a literal 0, numba would compile each callee twice."""
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no array, and so can skip numba's atomic reference counts on its arguments."""
+    return _compile(function, _nrt=False)
 
 
 @kernel

@@ -3,19 +3,17 @@
 import numpy as np
 from numpy.random import Generator
 
-from buffetlab.compiled import kernel
-from buffetlab.ibp.arrays import Floats
+from buffetlab.ibp.arrays import Floats, lean_kernel
 from buffetlab.ibp.blocks import should_stop
 from buffetlab.ibp.rates import Parameters, new_dish_rate
 from buffetlab.ibp.variates import binomial, poisson
-from buffetlab.ibp.weight_draws import GAMMA, Source, draw_base_sum, drift_sum
+from buffetlab.ibp.weight_draws import GAMMA, Source, base_sum_ceiling, draw_base_sum, drift_sum
 
 # The record of a rung: L_n, those of its dishes that lie in the subset, then one column per tally.
 ALL, IN_SUBSET, TALLIES = range(3)
-_LONGEST_STEP = 4096
 
 
-@kernel
+@lean_kernel
 def poisson_paths(rng: Generator, means: Floats, share: float, out: Floats) -> None:
     """Constant weights: L grows by an independent Poisson variable from rung to rung."""
     for replicate in range(out.shape[0]):
@@ -26,7 +24,7 @@ def poisson_paths(rng: Generator, means: Floats, share: float, out: Floats) -> N
         _mark_subset(rng, share, out[replicate])
 
 
-@kernel
+@lean_kernel
 def thinned_paths(
     rng: Generator,
     model: Parameters,
@@ -34,33 +32,41 @@ def thinned_paths(
     rungs: Floats,
     tally: Floats,
     share: float,
+    scratch: Floats,
     signal: Floats,
     out: Floats,
 ) -> None:
-    """Λ decreases, so candidates come at its last known value, and D is drawn only where they fall."""
-    scratch = np.empty(_LONGEST_STEP)
-    longest = np.inf if source.kind <= GAMMA else float(_LONGEST_STEP)
+    """Λ decreases, so candidates come at its last known value, and D is drawn only where they fall.
+
+    The births under a floor that Λ cannot reach within a stage need no D, and are one Poisson draw.
+    """
+    longest = np.inf if source.kind <= GAMMA else float(scratch.size)
     for replicate in range(out.shape[0]):
-        # `within` is the part of customer served + 1 that the Poisson process has passed.
-        served = base_sum = dishes = within = own = 0.0
+        # `within` is the part of customer served + 1 that the process has passed; `own` counts their dishes.
+        served = base_sum = dishes = within = own = stage_end = floor = 0.0
         rate = new_dish_rate(model, model.c)
         for rung in range(rungs.size):
             for k in range(tally.size if rung else 0):
                 out[replicate, rung, TALLIES + k] = out[replicate, rung - 1, TALLIES + k]
             while served < rungs[rung]:
-                reach = min(rungs[rung] - served, longest)
-                position = within + rng.standard_exponential() / rate
-                candidate, top = position < reach, rate
+                if served >= stage_end and (tally.size or source.kind > GAMMA):
+                    stage_end = rungs[rung]
+                elif served >= stage_end:
+                    stage_end, floor = _next_stage(model, source, served, base_sum, rate, rungs[rung])
+                    dishes += poisson(rng, floor * (stage_end - served))
+                reach, top = min(stage_end - served, longest), max(rate - floor, 0.0)
+                position = within + rng.standard_exponential() / top
+                candidate = position < reach
                 step = np.floor(position) if candidate else reach
                 within = position - step if candidate else 0.0
+                if should_stop(signal, replicate + served / rungs[-1]):
+                    return
                 if step > 0.0:
-                    if should_stop(signal, replicate + served / rungs[-1]):
-                        return
                     base_sum += draw_base_sum(rng, source, replicate, served, step, scratch)
-                    served = rungs[rung] if step == rungs[rung] - served else served + step
+                    served = stage_end if step == stage_end - served else served + step
                     rate = new_dish_rate(model, model.c + base_sum + drift_sum(source, served))
                     own = 0.0
-                if candidate and rng.random() * top < rate:
+                if candidate and rng.random() * top < rate - floor:
                     dishes += 1.0
                     own += 1.0
                     for k in range(tally.size):
@@ -69,7 +75,20 @@ def thinned_paths(
         _mark_subset(rng, share, out[replicate])
 
 
-@kernel
+@lean_kernel
+def _next_stage(
+    model: Parameters, source: Source, served: float, base_sum: float, rate: float, rung: float
+) -> tuple[float, float]:
+    """Where a stage ends, and a floor under Λ until then. About two candidates fall above the floor."""
+    size = 2.0 * np.sqrt(served + 1.0) / np.sqrt(rate)
+    if size > served + 1.0:
+        return min(16.0 * (served + 1.0), rung), 0.0
+    end = min(served + np.ceil(size), rung)
+    largest = base_sum + base_sum_ceiling(source, end - served - 1.0) + drift_sum(source, end - 1.0)
+    return end, new_dish_rate(model, model.c + largest)
+
+
+@lean_kernel
 def _mark_subset(rng: Generator, share: float, records: Floats) -> None:
     """Labels are i.i.d. from the base measure, so each dish falls in the subset by a coin of its own."""
     dishes = inside = 0.0

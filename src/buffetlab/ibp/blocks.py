@@ -23,10 +23,15 @@ _POLL_SECONDS = 0.1
 
 
 @inlined
+def is_cancelled(signal: Floats) -> bool:
+    return signal[0] != 0.0
+
+
+@inlined
 def should_stop(signal: Floats, done: float) -> bool:
     """Report how many of the block's replicates are done, and learn whether the caller has given up."""
     signal[1] = done
-    return signal[0] != 0.0
+    return is_cancelled(signal)
 
 
 class Signals:
@@ -43,6 +48,8 @@ class Signals:
         if self._stopped:
             raise CancelledError
         result = work(signal)
+        if self._stopped:
+            raise CancelledError
         del self._live[id(signal)]
         self._finished.append(replicates)
         return result

@@ -1,5 +1,6 @@
 """`count_dishes`: choose between the two births-only samplers and run it."""
 
+import math
 from itertools import pairwise
 from typing import Any
 
@@ -24,8 +25,8 @@ def count_dishes(
     requests.require_weights(law, n, "Lower n.")
     refuse_above(r * n, 1e6 * requests.MAX_N, "as the sum of the weights", "Lower n.")
     dishes = expected_dishes(model, r, 0.0, n)
+    refuse_above(dishes, requests.EXACT_INTEGERS / 2, "dishes, to be counted exactly", "Lower n.")
     if law.constant and not tally:
-        refuse_above(dishes, requests.EXACT_INTEGERS / 2, "dishes, to be counted exactly", "Lower n.")
         means = np.array([expected_dishes(model, r, *span) for span in pairwise([0.0, *rungs.tolist()])])
         seconds = 1e-7 * rungs.size
 
@@ -33,9 +34,10 @@ def count_dishes(
             births.poisson_paths(rng, means, share, out)
 
     else:
-        instead = "Lower n. Constant weights without a tally need one draw a rung, whatever n is."
-        refuse_above(dishes, requests.MAX_STEPS, "dishes a path, drawn one by one", instead)
-        seconds = 1e-7 * (dishes + rungs.size)
+        steps = dishes if tally or not has_direct_sums(law) else min(dishes, 20 * dishes**0.5)
+        instead = "Lower n. Constant, Discrete and ShiftedGamma weights without a tally go further."
+        refuse_above(steps, requests.MAX_STEPS, "dishes a path, drawn one by one", instead)
+        seconds = 1e-7 * (steps + rungs.size + math.log(n))
         if not has_direct_sums(law):
             instead = (
                 "Lower n, or use constant, Discrete or ShiftedGamma weights, whose sums are drawn whole."
@@ -46,7 +48,7 @@ def count_dishes(
 
         def fill(rng: Generator, block: int, signal: Floats, out: Floats) -> None:
             source = weight_source(law, rng, block, int(n))
-            births.thinned_paths(rng, model, source, rungs, levels, share, signal, out)
+            births.thinned_paths(rng, model, source, rungs, levels, share, np.empty(4096), signal, out)
 
     records = batch.run(fill, (rungs.size, births.TALLIES + len(tally)), seconds, "Counting dishes")
     counts = np.moveaxis(records.astype(np.int64), 2, 0)

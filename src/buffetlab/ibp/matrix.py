@@ -1,21 +1,25 @@
 """One whole path as a sparse matrix, a dish to a column."""
 
+import math
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import sparse
 
-from buffetlab.compiled import kernel
 from buffetlab.ibp import requests
-from buffetlab.ibp.arrays import Floats, Integers, with_room
+from buffetlab.ibp.arrays import Floats, Integers, lean_kernel, with_room
 from buffetlab.ibp.blocks import should_stop, supervised
 from buffetlab.ibp.expectations import expected_dishes, frequency_cumulant, typical_weight
+from buffetlab.ibp.limits import draw_frequency
 from buffetlab.ibp.rates import Parameters
 from buffetlab.ibp.tastings import accumulate, draw_births, follow
 from buffetlab.ibp.weight_draws import draw_weights, weight_source
 from buffetlab.ibp.weights import WeightLaw
 from buffetlab.incidence import Incidence
 from buffetlab.streams import Seed, root_sequence, stream
+
+_ONES_A_CALL = 2**22
 
 
 def sample_incidence(
@@ -34,13 +38,13 @@ def sample_incidence(
     def draw(signal: Floats) -> Incidence:
         weights = np.empty(n)
         draw_weights(rng, weight_source(law, rng, 1, n), 0, 0, weights)
-        return Incidence(_draw_matrix(rng, model, weights, ones, signal), weights)
+        return Incidence(_draw_matrix(rng, model, weights, law.constant, ones, signal), weights)
 
     return supervised(lambda signals: signals.run(draw, 1), 1, 1e-8 * (n + ones), "Sampling", progress)
 
 
 def _draw_matrix(
-    rng: Generator, model: Parameters, weights: Floats, expected_ones: float, signal: Floats
+    rng: Generator, model: Parameters, weights: Floats, constant: bool, expected_ones: float, signal: Floats
 ) -> sparse.csc_array:
     totals, inverses = np.empty(weights.size + 1), np.empty(weights.size + 1)
     accumulate(model.c, weights, totals, inverses)
@@ -48,32 +52,59 @@ def _draw_matrix(
     starts = np.zeros(dishes + 1, np.int64)
     # Pages that are never written cost nothing, so ample room is cheaper than growing.
     rows = np.empty(int(2 * expected_ones) + 2 * weights.size, np.int32)
-    rows = _fill_columns(rng, model.beta, weights, inverses, births[:dishes], rows, starts, signal)
+    dish = 0
+    while dish < dishes and not should_stop(signal, dish / dishes):
+        rows = with_room(rows, starts[dish], starts[dish] + weights.size + 1)
+        dish = _fill_columns(
+            rng, model.beta, constant, weights, totals, inverses, births[:dishes], dish, rows, starts
+        )
     ones = starts[-1]
     pointers = starts.astype(np.int32) if ones < 2**31 else starts
     return sparse.csc_array((np.ones(ones, np.int32), rows[:ones], pointers), shape=(weights.size, dishes))
 
 
-@kernel
+@lean_kernel
 def _fill_columns(
     rng: Generator,
     beta: float,
+    constant: bool,
     weights: Floats,
+    totals: Floats,
     inverses: Floats,
     births: Integers,
+    dish: int,
     rows: Integers,
     starts: NDArray[np.int64],
-    signal: Floats,
-) -> Integers:
-    clock, ones = rng.standard_exponential(), 0
-    for dish in range(births.size):
-        if should_stop(signal, dish / births.size):
-            break
-        if rows.size < ones + weights.size + 1:
-            rows = with_room(rows, ones, ones + weights.size + 1)
+) -> int:
+    """Fill columns from `dish` on, while there is room and for a short time; return the next dish."""
+    clock, ones = rng.standard_exponential(), starts[dish]
+    pause = min(ones + _ONES_A_CALL, rows.size - weights.size)
+    while dish < births.size and ones < pause:
         first = rows[ones] = births[dish]
-        _, clock, ones = follow(
-            rng, beta, weights, inverses, first + 1, weights[first], clock, rows, ones + 1
-        )
-        starts[dish + 1] = ones
-    return rows
+        mass, ones = weights[first], ones + 1
+        if constant:
+            p = draw_frequency(rng, beta, mass, mass, totals[first + 1])
+            ones = _independent_takers(rng, p, first, weights.size, rows, ones)
+        else:
+            _, clock, ones = follow(rng, beta, weights, totals, inverses, first + 1, mass, clock, rows, ones)
+        dish += 1
+        starts[dish] = ones
+    return dish
+
+
+@lean_kernel
+def _independent_takers(rng: Generator, p: float, first: int, n: int, rows: Integers, ones: int) -> int:
+    """Under constant weights, each customer after `first` takes a dish with its limit frequency p."""
+    if p > 0.6:
+        for customer in range(first + 1, n):
+            rows[ones] = customer
+            ones += rng.random() < p
+        return ones
+    spacing, customer = 1.0 / -math.log1p(-p), first
+    while True:
+        gap = rng.standard_exponential() * spacing
+        if not gap < n - 1 - customer:
+            return ones
+        customer += 1 + int(gap)
+        rows[ones] = customer
+        ones += 1

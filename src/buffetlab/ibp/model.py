@@ -69,7 +69,7 @@ class WeightedIBP:
         Columns: replicate, n, L, K_mean, K_sq_mean, R_mean, R_sq_mean, K_next (the paper's Z_n) and
         V = K_mean − K_next.
 
-        `limit` adds Z, the limit of K_mean. Unless the sampler is "urns", paths run on to `horizon`
+        `limit` adds Z, the limit of K_mean. Unless the weights are constant, paths run on to `horizon`
         times the largest n; Z_horizon is K_next there, and Z adds the drift still to come.
         `details` adds J_sq_sum = Σ_x J_n(x)², and J_first for a dish of the first customer (NaN if none).
         `sampler` is "auto", "urns" (constant weights), "tastings" or "literal".

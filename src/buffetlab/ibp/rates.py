@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-from numpy.random import Generator
-
 from buffetlab.compiled import inlined, kernel
 from buffetlab.ibp.arrays import Floats
 from buffetlab.special import log_gamma_ratio
@@ -37,9 +35,8 @@ def inclusion(mass: float, beta: float, inverse_total: float) -> float:
 
 
 @inlined
-def is_born(rng: Generator, model: Parameters, total: float, top: float, bottom: float) -> bool:
-    """Thin a candidate of rate `top` to Λ(total), which is known to be at least `bottom`."""
-    height = rng.random() * top
+def is_born(model: Parameters, total: float, height: float, bottom: float) -> bool:
+    """Whether a candidate at this height lies under Λ(total), which is known to be at least `bottom`."""
     return height < bottom or height < new_dish_rate(model, total)
 
 

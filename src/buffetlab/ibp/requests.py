@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from buffetlab.errors import InputError
 from buffetlab.ibp.arrays import Floats
-from buffetlab.ibp.weight_draws import undrifted
-from buffetlab.ibp.weights import Given, SciPyLaw, WeightLaw
+from buffetlab.ibp.weights import Drifting, Given, SciPyLaw, WeightLaw
 
-EXACT_INTEGERS = 2.0**53
+EXACT_INTEGERS = 2.0**53 - 1
 MAX_ROWS = 5e7
 MAX_STEPS = 1e10
 """Customers or dishes that one path visits one by one."""
@@ -19,14 +18,16 @@ MAX_STORED = 1e8
 """Weights or dishes that one path holds in memory."""
 MAX_TASTINGS = 1e12
 MAX_LITERAL = 1e7
+MAX_URN_ALPHA = 1e6
 MAX_ONES = 5e8
 MAX_N = 1e300
 
 
 def whole_number(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Real) or not least <= value <= MAX_N or value % 1:
+    number: Any = value if isinstance(value, Real) and not isinstance(value, bool) else -1
+    if not least <= number <= MAX_N or number % 1:
         raise InputError(f"{name} must be a whole number from {least} to {MAX_N:g}, not {value!r:.40}")
-    return int(value)  # type: ignore[call-overload]
+    return int(number)
 
 
 def as_rungs(n: Any) -> tuple[Floats, NDArray[Any]]:
@@ -49,6 +50,6 @@ def require_weights(law: WeightLaw, customers: float, instead: str) -> None:
         raise InputError(
             f"{customers:.0f} customers need as many weights, but {law.values.size} were given. {instead}"
         )
-    if isinstance(undrifted(law), SciPyLaw):
+    if isinstance(law.base if isinstance(law, Drifting) else law, SciPyLaw):
         own_laws = "Uniform, Discrete and ShiftedGamma weights are drawn as needed and go further."
         refuse_above(customers, MAX_STORED, "weights from a SciPy law in memory", f"{instead} {own_laws}")

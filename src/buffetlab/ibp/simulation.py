@@ -1,7 +1,6 @@
 """`simulate`: choose a sampler, run it, and turn its sums into the paper's statistics."""
 
 import math
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,19 @@ from buffetlab.ibp import arrays, requests
 from buffetlab.ibp.arrays import Floats
 from buffetlab.ibp.blocks import Batch, Fill, should_stop
 from buffetlab.ibp.expectations import expected_dishes, frequency_cumulant, typical_weight
+from buffetlab.ibp.lanes import seed_lanes
+from buffetlab.ibp.limits import NO_LIMIT, Unborn, plan_unborn
 from buffetlab.ibp.literal import literal_path
 from buffetlab.ibp.paths import tasting_paths
 from buffetlab.ibp.rates import Parameters, new_dish_rates
 from buffetlab.ibp.requests import refuse_above
-from buffetlab.ibp.urns import Unborn, urn_paths
+from buffetlab.ibp.urns import urn_paths
 from buffetlab.ibp.weight_draws import draw_weights, weight_source
 from buffetlab.ibp.weights import WeightLaw
 
 SAMPLERS = ("auto", "urns", "tastings", "literal")
-_LIMIT_ERROR = 0.01
-_CHEAP_BIRTHS = 32
+_URNS_FROM = 300
+_USE_COUNTS = "Lower n, or use count_dishes, which gives L_n alone at any n."
 
 
 def simulate(
@@ -35,32 +36,37 @@ def simulate(
     details: bool,
 ) -> dict[str, Any]:
     """Columns of shape (replicates, rungs). `horizon` is None unless Z is wanted."""
-    sampler = _choose(sampler, law, details)
-    stops = rungs
+    n = float(rungs[-1])
+    sampler = _choose(sampler, law, n, details)
+    stops, unborn, seconds, instead = rungs, NO_LIMIT, 0.0, "Lower n."
+    if horizon is not None and law.constant and sampler != "literal":
+        refuse_above(n, requests.EXACT_INTEGERS, "customers a path", _USE_COUNTS)
+        unborn = plan_unborn(model, law.low, n)
+        later = expected_dishes(model, law.low, n, unborn.after)
+        refuse_above(later, requests.MAX_STEPS, "more dishes a path to find Z", "Leave out limit=True.")
+        seconds = 5e-6 + 5e-8 * later
+    elif horizon is not None:
+        if math.isinf(law.mean):
+            raise InputError("limit=True needs weights with a finite mean")
+        stops = np.append(rungs, np.ceil(horizon * n)) if horizon > 1 else rungs
+        instead = "With limit=True a path runs on to horizon × n customers: lower either."
+    requests.require_weights(law, stops[-1], instead)
     if sampler == "urns":
-        fill, seconds = _urns(model, law, rungs, horizon is not None)
+        fill, cost = _urns(model, law.low, rungs, unborn)
+    elif sampler == "tastings":
+        fill, cost = _tastings(model, law, stops, rungs.size, unborn, instead)
     else:
-        instead = "Lower n."
-        if horizon is not None:
-            stops = np.append(rungs, np.ceil(horizon * rungs[-1]))
-            instead = "With limit=True a path runs on to horizon × n customers: lower either."
-            if math.isinf(law.mean):
-                raise InputError("limit=True needs weights with a finite mean")
-        requests.require_weights(law, stops[-1], instead)
-        plan = _literal if sampler == "literal" else _tastings
-        fill, seconds = plan(model, law, stops, rungs.size, instead)
-    records = batch.run(fill, (stops.size, arrays.RECORD_SIZE), seconds, "Simulating")
-    sums = np.moveaxis(records, 2, 0)
+        fill, cost = _literal(model, law, stops, instead)
+    sums = np.moveaxis(batch.run(fill, (stops.size, arrays.RECORD_SIZE), seconds + cost, "Simulating"), 2, 0)
     if law.constant:
-        r = law.low
-        sums[arrays.R_SUM], sums[arrays.R_SQ_SUM] = r * stops, r * r * stops
-        if sampler == "urns":
-            sums[arrays.RK_SUM] = r * sums[arrays.K_SUM]
+        sums[arrays.R_SUM], sums[arrays.R_SQ_SUM] = law.low * stops, law.low**2 * stops
+        sums[arrays.RK_SUM] = law.low * sums[arrays.K_SUM]
     columns, rates = _statistics(model, law, stops, sums)
-    if horizon is not None and sampler == "urns":
-        columns["Z"] = sums[arrays.LIMIT]
+    if unborn.after:
+        columns["Z"] = np.broadcast_to(sums[arrays.LIMIT, :, -1:], rates.shape)
     elif horizon is not None:
         plain = np.broadcast_to(columns["K_next"][:, -1:], rates.shape)
+        # E(Z_{n+1} − Z_n | F_n) ≈ β Λ_n (r − 1) / D_n, summed from the horizon on.
         drift = model.beta * rates[:, -1:] * (law.mean - 1) / (law.mean * (1 - model.beta))
         columns |= {"Z": plain + drift, "Z_horizon": plain}
     if details:
@@ -68,14 +74,14 @@ def simulate(
     return {name: column[:, : rungs.size] for name, column in columns.items()}
 
 
-def _choose(sampler: str, law: WeightLaw, details: bool) -> str:
+def _choose(sampler: str, law: WeightLaw, n: float, details: bool) -> str:
     if sampler not in SAMPLERS:
         raise InputError(f"sampler must be one of {', '.join(SAMPLERS)}, not {sampler!r}")
     urns_apply = law.constant and not details
     if sampler == "urns" and not urns_apply:
         raise InputError('sampler="urns" needs constant weights, and cannot give details=True')
     if sampler == "auto":
-        return "urns" if urns_apply else "tastings"
+        return "urns" if urns_apply and n >= _URNS_FROM else "tastings"
     return sampler
 
 
@@ -98,14 +104,14 @@ def _statistics(model: Parameters, law: WeightLaw, n: Floats, sums: Floats) -> t
     return columns, rates
 
 
-def _urns(model: Parameters, law: WeightLaw, rungs: Floats, limit: bool) -> tuple[Fill, float]:
-    r, n = law.low, float(rungs[-1])
-    requests.require_weights(law, n, "Lower n.")
-    instead = "Lower n, or use count_dishes, which gives L_n alone at any n."
-    refuse_above(n, requests.EXACT_INTEGERS, "customers a path", instead)
-    unborn = unborn_mass(model, r, n) if limit else Unborn(n, 0.0, 0.0)
-    dishes = expected_dishes(model, r, 0.0, unborn.after)
-    refuse_above(dishes, requests.MAX_STEPS, "dishes a path", instead)
+def _urns(model: Parameters, r: float, rungs: Floats, unborn: Unborn) -> tuple[Fill, float]:
+    n = float(rungs[-1])
+    refuse_above(n, requests.EXACT_INTEGERS, "customers a path", _USE_COUNTS)
+    refuse_above(
+        model.alpha, requests.MAX_URN_ALPHA, "dishes a customer", "Lower alpha, or use count_dishes."
+    )
+    dishes = expected_dishes(model, r, 0.0, n)
+    refuse_above(dishes, requests.MAX_STEPS, "dishes a path", _USE_COUNTS)
 
     def fill(rng: Generator, _: int, signal: Floats, out: Floats) -> None:
         urn_paths(rng, model, r, rungs, unborn, signal, out)
@@ -113,33 +119,8 @@ def _urns(model: Parameters, law: WeightLaw, rungs: Floats, limit: bool) -> tupl
     return fill, 1e-7 * dishes + 1e-6 * (rungs.size + 2 * math.log(n))
 
 
-@lru_cache(maxsize=64)
-def unborn_mass(model: Parameters, r: float, n: float) -> Unborn:
-    """How far to run the births for Z, and the law of what is left.
-
-    The rest is a Poisson sum, so a normal variable with its mean and variance is within κ₃/κ₂ of it in
-    mean absolute error (Stein's method). Births run until that is 1% of σ/√n, and further while cheap.
-    """
-    sigma = math.sqrt(frequency_cumulant(model, r, 1, 0.0) - frequency_cumulant(model, r, 2, 0.0))
-    after = n
-    while _largest_share(model, r, after) > _LIMIT_ERROR * sigma / math.sqrt(n) and after < 1e30:
-        after *= 2
-    for factor in (1e30, 1e12, 1e6, 1e3, 30.0):
-        if expected_dishes(model, r, after, factor * after) <= _CHEAP_BIRTHS:
-            after *= factor
-            break
-    mean, variance = (frequency_cumulant(model, r, order, after) for order in (1, 2))
-    # This keeps Z = 0 exactly for a buffet that stays empty, which has positive probability if β < 0.
-    return Unborn(after, mean, math.sqrt(variance)) if mean > 1e-30 else Unborn(after, 0.0, 0.0)
-
-
-def _largest_share(model: Parameters, r: float, after: float) -> float:
-    """E p³ / E p² for the next customer's dishes, which bounds κ₃/κ₂ of all later ones."""
-    return (3 * r - model.beta) / (model.c + r * (after + 3))
-
-
 def _tastings(
-    model: Parameters, law: WeightLaw, stops: Floats, counted: int, instead: str
+    model: Parameters, law: WeightLaw, stops: Floats, counted: int, unborn: Unborn, instead: str
 ) -> tuple[Fill, float]:
     r, n = typical_weight(law), float(stops[-1])
     instead += " Constant weights without details reach n = 1e15, and count_dishes gives L_n alone."
@@ -150,12 +131,13 @@ def _tastings(
     refuse_above(tastings, requests.MAX_TASTINGS, "tastings a path", instead)
 
     def fill(rng: Generator, block: int, signal: Floats, out: Floats) -> None:
-        tasting_paths(rng, model, weight_source(law, rng, block, int(n)), stops, counted, signal, out)
+        source = weight_source(law, rng, block, int(n))
+        tasting_paths(rng, seed_lanes(rng), model, source, stops, counted, unborn, signal, out)
 
-    return fill, 1e-8 * (n + tastings + dishes * (4 + stops.size) + 30 * stops.size)
+    return fill, 5e-9 * (n + tastings + dishes * (10 + stops.size) + 200 + 40 * stops.size)
 
 
-def _literal(model: Parameters, law: WeightLaw, stops: Floats, _: int, instead: str) -> tuple[Fill, float]:
+def _literal(model: Parameters, law: WeightLaw, stops: Floats, instead: str) -> tuple[Fill, float]:
     n = int(stops[-1])
     instead += ' The default, sampler="auto", has the same law and goes much further.'
     refuse_above(n, requests.MAX_LITERAL, "customers a path in the literal sampler", instead)

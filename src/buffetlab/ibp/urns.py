@@ -14,22 +14,15 @@ from numpy.typing import NDArray
 
 from buffetlab.compiled import inlined, kernel
 from buffetlab.ibp import arrays
-from buffetlab.ibp.arrays import Floats, with_room
+from buffetlab.ibp.arrays import ZERO, Floats, lean_kernel, with_room
 from buffetlab.ibp.blocks import should_stop
-from buffetlab.ibp.rates import Parameters, inclusion, is_born, new_dish_rate
+from buffetlab.ibp.limits import Unborn, draw_frequency, draw_later_mass
+from buffetlab.ibp.rates import Parameters, is_born, new_dish_rate
 from buffetlab.ibp.variates import binomial
 
 _STAGE_BIRTHS = 256.0
 _SLOTS = 4096
 _NEGLIGIBLE = 1e-40
-
-
-class Unborn(NamedTuple):
-    """Births run on to customer `after`; the later dishes' Σ p has this mean and standard deviation."""
-
-    after: float
-    mean: float
-    sd: float
 
 
 class _Visits(NamedTuple):
@@ -44,44 +37,37 @@ class _Visits(NamedTuple):
 def urn_paths(
     rng: Generator, model: Parameters, r: float, rungs: Floats, unborn: Unborn, signal: Floats, out: Floats
 ) -> None:
-    """Fill out[replicate, rung] with L_n, Σ K_i, Σ K_i² and Z."""
+    """Fill out[replicate, rung] with L_n, Σ K_i and Σ K_i², and the last rung with Z if it is wanted."""
     visits = _Visits(np.zeros(_SLOTS, np.int64), np.zeros(_SLOTS, np.int64), np.zeros(_SLOTS, np.int64))
-    frequencies, pmf, spare, tails = np.empty(512), np.empty(128), np.empty(128), np.empty(128)
-    groups = np.zeros(64)
+    room = _SLOTS + 2 * int(model.alpha)
+    frequencies, groups, spare, pmf = np.empty(room), np.empty(room), np.empty(room), np.empty(room)
     for replicate in range(out.shape[0]):
         # pmf[k] is the chance that a customer takes least + k of the dishes from earlier stages.
-        pmf[0], least, width = 1.0, 0, 1
+        pmf[0], least, width = 1.0, ZERO, ZERO + 1
         served = dishes = k_sum = k_sq_sum = limit = 0.0
         top = new_dish_rate(model, model.c)
-        for rung in range(rungs.size + 1):
-            counting = rung < rungs.size
-            goal = rungs[rung] if counting else unborn.after
-            while served < goal:
-                if should_stop(signal, replicate + (served / unborn.after) ** max(model.beta, 0.01)):
+        for rung in range(rungs.size):
+            while served < rungs[rung]:
+                if should_stop(signal, replicate + (served / rungs[-1]) ** max(model.beta, 0.01)):
                     return
-                size = min(_stage_size(model, r, served, top), goal - served)
+                size = min(_stage_size(model, r, served, top), rungs[rung] - served)
                 bottom = new_dish_rate(model, model.c + r * (served + size))
-                frequencies, born, visitors = _new_dishes(
-                    rng, model, r, served, size, top, bottom, counting, visits, frequencies
-                )
+                born, visitors = _new_dishes(rng, model, r, served, size, top, bottom, visits, frequencies)
+                if width + born >= pmf.size:
+                    pmf = with_room(pmf, width, width + born + 1)
+                    spare = np.empty(pmf.size)
+                most = _group_visitors(visits, visitors, size, groups)
+                k, k_sq = _draw_counts(rng, pmf[:width], least, groups[: most + 1], spare)
+                shift, width = _add_dishes(pmf, width, frequencies[:born], spare)
                 for dish in range(born):
                     limit += frequencies[dish]
-                if counting:
-                    groups, most = _group_visitors(visits, visitors, size, groups)
-                    tails = with_room(tails, 0, width + 1)
-                    k, k_sq = _draw_counts(rng, pmf[:width], least, groups[: most + 1], tails)
-                    k_sum, k_sq_sum = k_sum + k, k_sq_sum + k_sq
-                    pmf, spare = with_room(pmf, width, width + born), with_room(spare, 0, born + 1)
-                    shift, width = _add_dishes(pmf, width, frequencies[:born], spare)
-                    least += shift
-                served, dishes, top = min(served + size, goal), dishes + born, bottom
-            if counting:
-                out[replicate, rung, arrays.DISHES] = dishes
-                out[replicate, rung, arrays.K_SUM] = k_sum
-                out[replicate, rung, arrays.K_SQ_SUM] = k_sq_sum
-        limit += max(0.0, unborn.mean + unborn.sd * rng.standard_normal())
-        for rung in range(rungs.size):
-            out[replicate, rung, arrays.LIMIT] = limit
+                k_sum, k_sq_sum, least = k_sum + k, k_sq_sum + k_sq, least + shift
+                served, dishes, top = served + size, dishes + born, bottom
+            out[replicate, rung, arrays.DISHES] = dishes
+            out[replicate, rung, arrays.K_SUM] = k_sum
+            out[replicate, rung, arrays.K_SQ_SUM] = k_sq_sum
+        if unborn.after:
+            out[replicate, -1, arrays.LIMIT] = limit + draw_later_mass(rng, model, r, served, unborn, signal)
 
 
 @inlined
@@ -91,7 +77,7 @@ def _stage_size(model: Parameters, r: float, served: float, rate: float) -> floa
     return max(1.0, np.floor(min(max(steady, 1.0 / rate), _STAGE_BIRTHS / rate, 3.0 * steady + 3.0)))
 
 
-@kernel
+@lean_kernel
 def _new_dishes(
     rng: Generator,
     model: Parameters,
@@ -100,10 +86,9 @@ def _new_dishes(
     size: float,
     top: float,
     bottom: float,
-    counting: bool,
     visits: _Visits,
     frequencies: Floats,
-) -> tuple[Floats, int, int]:
+) -> tuple[int, int]:
     """The limit frequencies of a stage's new dishes, their number, and how many customers took any."""
     born = visitors = 0
     customers, counts, filled = visits
@@ -114,17 +99,15 @@ def _new_dishes(
         customer = np.floor(position)
         position += rng.standard_exponential() * spacing
         total = model.c + r * (served + customer)
-        if customer > 0.0 and not is_born(rng, model, total, top, bottom):
+        if customer > 0.0 and not is_born(model, total, rng.random() * top, bottom):
             continue
-        balls = (total + r) / r
-        red = inclusion(r, model.beta, 1.0 / (total + r)) * balls
-        p = rng.beta(red, max(balls - red, 1e-300))
-        if born == frequencies.size:
-            frequencies = with_room(frequencies, born, born + 1)
+        p = draw_frequency(rng, model.beta, r, r, total + r)
+        if born + 1 == frequencies.size:
+            raise OverflowError("a stage has many times more dishes than expected")
         frequencies[born] = p
         born += 1
-        hazard = -math.log1p(-p) if counting else 0.0
-        while counting:
+        hazard = -math.log1p(-p)
+        while True:
             slot = int(customer) & (_SLOTS - 1)
             while counts[slot] and customers[slot] != int(customer):
                 slot = (slot + 1) & (_SLOTS - 1)
@@ -142,26 +125,25 @@ def _new_dishes(
                 break
             customer += 1.0 + min(np.floor(clock / hazard), left - 1.0)
             clock = rng.standard_exponential()
-    return frequencies, born, visitors
+    return born, visitors
 
 
-@kernel
-def _group_visitors(visits: _Visits, visitors: int, size: float, groups: Floats) -> tuple[Floats, int]:
+@lean_kernel
+def _group_visitors(visits: _Visits, visitors: int, size: float, groups: Floats) -> int:
     """Empty the table into groups[b], the number of customers who took b dishes of their own stage."""
     most = 0
     for i in range(visitors):
         most = max(most, visits.counts[visits.filled[i]])
-    groups = with_room(groups, 0, most + 1)
     for taken in range(most + 1):
         groups[taken] = 0.0
     groups[0] = size - visitors
     for i in range(visitors):
         groups[visits.counts[visits.filled[i]]] += 1.0
         visits.counts[visits.filled[i]] = 0
-    return groups, most
+    return most
 
 
-@kernel
+@lean_kernel
 def _draw_counts(
     rng: Generator, pmf: Floats, least: int, groups: Floats, tails: Floats
 ) -> tuple[float, float]:
@@ -187,7 +169,7 @@ def _draw_counts(
     return plain, squared
 
 
-@kernel
+@lean_kernel
 def _add_dishes(pmf: Floats, width: int, frequencies: Floats, added: Floats) -> tuple[int, int]:
     """Convolve pmf[:width] with the new dishes; return the entries cut from its start, and its width."""
     # The new dishes' own pmf is narrow, which makes it cheaper to build first.

@@ -9,13 +9,13 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from buffetlab.compiled import kernel
+from buffetlab.ibp.arrays import lean_kernel
 from buffetlab.special import log_poisson
 
 _REJECTION_FROM = 10.0
 
 
-@kernel
+@lean_kernel
 def poisson(rng: Generator, mean: float) -> float:
     if mean < _REJECTION_FROM:
         count, arrival = 0.0, rng.standard_exponential()
@@ -40,14 +40,14 @@ def poisson(rng: Generator, mean: float) -> float:
                 return count
 
 
-@kernel
+@lean_kernel
 def binomial(rng: Generator, trials: float, hit: float, miss: float) -> float:
     """Successes at odds hit : miss. Odds keep the precision of a probability close to 1."""
     rare = _rare_successes(rng, trials, min(hit, miss) / (hit + miss))
     return rare if hit <= miss else trials - rare
 
 
-@kernel
+@lean_kernel
 def _rare_successes(rng: Generator, trials: float, p: float) -> float:
     mean = trials * p
     if mean < _REJECTION_FROM:
@@ -73,7 +73,7 @@ def _rare_successes(rng: Generator, trials: float, p: float) -> float:
                 return count
 
 
-@kernel
+@lean_kernel
 def _by_inversion(rng: Generator, trials: float, p: float) -> float:
     u = rng.random()
     if u < 1.0 - trials * p:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from buffetlab.compiled import kernel
-from buffetlab.ibp.arrays import Floats
+from buffetlab.ibp.arrays import Floats, lean_kernel
 from buffetlab.ibp.variates import binomial
 from buffetlab.ibp.weights import Discrete, Drifting, Given, SciPyLaw, ShiftedGamma, Uniform, WeightLaw
 
@@ -35,12 +34,8 @@ class Source(NamedTuple):
     """Σ_{i ≤ n} i^−decay for the first few n."""
 
 
-def undrifted(law: WeightLaw) -> WeightLaw:
-    return law.base if isinstance(law, Drifting) else law
-
-
 def has_direct_sums(law: WeightLaw) -> bool:
-    base = undrifted(law)
+    base = law.base if isinstance(law, Drifting) else law
     return base.constant or isinstance(base, Discrete | ShiftedGamma)
 
 
@@ -71,7 +66,7 @@ def weight_source(law: WeightLaw, rng: Generator, replicates: int, customers: in
     return Source(TABLE, values=table, stride=customers)
 
 
-@kernel
+@lean_kernel
 def draw_weights(rng: Generator, source: Source, replicate: int, served: int, out: Floats) -> None:
     """Fill `out` with the weights of the customers who follow the first `served`."""
     _draw_base(rng, source, replicate, served, out)
@@ -80,7 +75,7 @@ def draw_weights(rng: Generator, source: Source, replicate: int, served: int, ou
             out[i] += source.amplitude * (served + i + 1.0) ** -source.decay
 
 
-@kernel
+@lean_kernel
 def _draw_base(rng: Generator, source: Source, replicate: int, served: int, out: Floats) -> None:
     shift, scale, values, tails = source.shift, source.scale, source.values, source.tails
     if source.kind == CONSTANT:
@@ -106,7 +101,7 @@ def _draw_base(rng: Generator, source: Source, replicate: int, served: int, out:
             out[i] = values[replicate * source.stride + served + i]
 
 
-@kernel
+@lean_kernel
 def draw_base_sum(
     rng: Generator, source: Source, replicate: int, served: float, count: float, scratch: Floats
 ) -> float:
@@ -130,7 +125,19 @@ def draw_base_sum(
     return total
 
 
-@kernel
+@lean_kernel
+def base_sum_ceiling(source: Source, count: float) -> float:
+    """A bound on `draw_base_sum` for the kinds up to GAMMA, whose sum passes it with chance below e^−100."""
+    largest = source.shift
+    for value in source.values:
+        largest = max(largest, value)
+    if source.kind != GAMMA or count == 0.0:
+        return largest * count
+    shape = source.shape * count
+    return largest * count + source.scale * (shape + math.sqrt(200.0 * shape) + 100.0)
+
+
+@lean_kernel
 def drift_sum(source: Source, n: float) -> float:
     """amplitude · Σ_{i ≤ n} i^−decay; by Euler-Maclaurin past the tabulated terms, to rounding error."""
     if source.amplitude == 0.0:
@@ -146,6 +153,6 @@ def drift_sum(source: Source, n: float) -> float:
     return source.amplitude * (source.drift_sums[-1] + integral + ends)
 
 
-@kernel
+@lean_kernel
 def _end_factor(x: float, d: float) -> float:
     return 0.5 - d / (12.0 * x) * (1.0 - (d + 1.0) * (d + 2.0) / (60.0 * x * x))
