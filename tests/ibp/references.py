@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from scipy import special, stats
 
-# Some 1,500 comparisons are made, so each gets a small level.
+# Many hundreds of comparisons are made, so each gets a small level.
 LEVEL = 1e-5
 SIGMAS = 4.5
 

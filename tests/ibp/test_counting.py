@@ -69,7 +69,7 @@ def test_frequency_cumulants_at_unit_weights(beta):
 
 @pytest.mark.parametrize("decay", [0.05, 0.5, 1, 1 + 1e-9, 3])
 def test_drift_sum_against_mpmath(decay):
-    source = weight_source(Drifting(1, 2, decay), np.random.default_rng(0), 1, 1)
+    source = weight_source(Drifting(1, 2, decay), np.random.default_rng(0), 1, 1, np.zeros(2))
     with mpmath.workdps(40):
         for n in [1, 256, 257, 1e5, 1e15, 1e300]:
             exact = mpmath.harmonic(n) if decay == 1 else mpmath.zeta(decay) - mpmath.zeta(decay, n + 1)
@@ -132,7 +132,7 @@ def test_random_weights_against_a_poisson_mixture(weights):
 
 
 @pytest.mark.parametrize("weights", [2, TWO_POINTS, ShiftedGamma(1, 2, 0.5), Drifting(TWO_POINTS, 1, 0.9)])
-@pytest.mark.parametrize(("beta", "start", "stop"), [(0, 1e20, 1e300), (0.3, 1e13, 1e15), (0.15, 1e20, 1e30)])
+@pytest.mark.parametrize(("beta", "start", "stop"), [(0, 1e20, 1e300), (0.3, 1e13, 1e15), (0.1, 1e20, 1e35)])
 def test_late_births_follow_the_mean_weight(weights, beta, start, stop):
     model = WeightedIBP(2, beta, 1, weights)
     counts = model.count_dishes([start, stop], 500, rng=10).L.to_numpy()

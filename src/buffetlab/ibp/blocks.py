@@ -14,7 +14,7 @@ from buffetlab.parallel import ordered_map, progress_bar, thread_count
 from buffetlab.streams import Seed, root_sequence, stream
 
 Result = TypeVar("Result")
-Fill = Callable[[Generator, int, Floats, Floats], None]
+Fill = Callable[[Generator, Floats, Floats], None]
 
 _BLOCK_SIZES = (1000, 500, 250, 200, 125, 100, 50, 40, 25, 20, 10, 8, 5, 4, 2, 1)
 _BLOCK_SECONDS = 0.005
@@ -100,7 +100,7 @@ class Batch:
         seconds: float,
         label: str,
     ) -> Floats:
-        """An array (replicates, *shape), from calls of fill(rng, block size, signal, out).
+        """An array (replicates, *shape), from calls of fill(rng, signal, out).
 
         `seconds` is a rough cost of one replicate. It sets the size of a block, and so the streams, and
         must therefore be a formula of the request and never a measurement.
@@ -115,7 +115,7 @@ class Batch:
             def block(first: int) -> None:
                 rows = out[first - start : first - start + size]
                 rng = stream(root, first // size)
-                signals.run(lambda signal: fill(rng, size, signal, rows), len(rows))
+                signals.run(lambda signal: fill(rng, signal, rows), len(rows))
 
             for _ in ordered_map(block, range(start, stop, size), label="", workers=threads, progress=False):
                 pass

@@ -30,7 +30,7 @@ def count_dishes(
         means = np.array([expected_dishes(model, r, *span) for span in pairwise([0.0, *rungs.tolist()])])
         seconds = 1e-7 * rungs.size
 
-        def fill(rng: Generator, block: int, signal: Floats, out: Floats) -> None:
+        def fill(rng: Generator, signal: Floats, out: Floats) -> None:
             births.poisson_paths(rng, means, share, out)
 
     else:
@@ -46,8 +46,8 @@ def count_dishes(
             seconds += 5e-9 * n
         levels = np.array(tally, dtype=float)
 
-        def fill(rng: Generator, block: int, signal: Floats, out: Floats) -> None:
-            source = weight_source(law, rng, block, int(n))
+        def fill(rng: Generator, signal: Floats, out: Floats) -> None:
+            source = weight_source(law, rng, len(out), int(n), signal)
             births.thinned_paths(rng, model, source, rungs, levels, share, np.empty(4096), signal, out)
 
     records = batch.run(fill, (rungs.size, births.TALLIES + len(tally)), seconds, "Counting dishes")

@@ -37,7 +37,7 @@ def sample_incidence(
 
     def draw(signal: Floats) -> Incidence:
         weights = np.empty(n)
-        draw_weights(rng, weight_source(law, rng, 1, n), 0, 0, weights)
+        draw_weights(rng, weight_source(law, rng, 1, n, signal), 0, 0, weights)
         return Incidence(_draw_matrix(rng, model, weights, law.constant, ones, signal), weights)
 
     return supervised(lambda signals: signals.run(draw, 1), 1, 1e-8 * (n + ones), "Sampling", progress)

@@ -16,7 +16,7 @@ MAX_STEPS = 1e10
 """Customers or dishes that one path visits one by one."""
 MAX_STORED = 1e8
 """Weights or dishes that one path holds in memory."""
-MAX_TASTINGS = 1e12
+MAX_TASTINGS = 1e11
 MAX_LITERAL = 1e7
 MAX_URN_ALPHA = 1e6
 MAX_ONES = 5e8

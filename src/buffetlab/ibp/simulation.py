@@ -113,7 +113,7 @@ def _urns(model: Parameters, r: float, rungs: Floats, unborn: Unborn) -> tuple[F
     dishes = expected_dishes(model, r, 0.0, n)
     refuse_above(dishes, requests.MAX_STEPS, "dishes a path", _USE_COUNTS)
 
-    def fill(rng: Generator, _: int, signal: Floats, out: Floats) -> None:
+    def fill(rng: Generator, signal: Floats, out: Floats) -> None:
         urn_paths(rng, model, r, rungs, unborn, signal, out)
 
     return fill, 1e-7 * dishes + 1e-6 * (rungs.size + 2 * math.log(n))
@@ -130,8 +130,8 @@ def _tastings(
     tastings = dishes + n * frequency_cumulant(model, r, 1, 0.0, n)
     refuse_above(tastings, requests.MAX_TASTINGS, "tastings a path", instead)
 
-    def fill(rng: Generator, block: int, signal: Floats, out: Floats) -> None:
-        source = weight_source(law, rng, block, int(n))
+    def fill(rng: Generator, signal: Floats, out: Floats) -> None:
+        source = weight_source(law, rng, len(out), int(n), signal)
         tasting_paths(rng, seed_lanes(rng), model, source, stops, counted, unborn, signal, out)
 
     return fill, 5e-9 * (n + tastings + dishes * (10 + stops.size) + 200 + 40 * stops.size)
@@ -145,8 +145,8 @@ def _literal(model: Parameters, law: WeightLaw, stops: Floats, instead: str) -> 
     refuse_above(n * dishes, requests.MAX_TASTINGS, "coins a path in the literal sampler", instead)
     refuse_above(dishes, requests.MAX_STORED, "dishes in memory", instead)
 
-    def fill(rng: Generator, block: int, signal: Floats, out: Floats) -> None:
-        source, weights = weight_source(law, rng, block, n), np.empty(n)
+    def fill(rng: Generator, signal: Floats, out: Floats) -> None:
+        source, weights = weight_source(law, rng, len(out), n, signal), np.empty(n)
         for replicate, records in enumerate(out):
             draw_weights(rng, source, replicate, 0, weights)
             for served in literal_path(rng, model.alpha, model.beta, model.c, weights, stops, records):

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.random import Generator
 
 from buffetlab.ibp.arrays import Floats, lean_kernel
+from buffetlab.ibp.blocks import is_cancelled
 from buffetlab.ibp.variates import binomial
 from buffetlab.ibp.weights import Discrete, Drifting, Given, SciPyLaw, ShiftedGamma, Uniform, WeightLaw
 
 CONSTANT, DISCRETE, GAMMA, UNIFORM, TABLE = range(5)
 _DRIFT_TERMS = 256
-_RVS_PIECE = 2**18
 
 
 class Source(NamedTuple):
@@ -39,7 +39,7 @@ def has_direct_sums(law: WeightLaw) -> bool:
     return base.constant or isinstance(base, Discrete | ShiftedGamma)
 
 
-def weight_source(law: WeightLaw, rng: Generator, replicates: int, customers: int) -> Source:
+def weight_source(law: WeightLaw, rng: Generator, replicates: int, customers: int, signal: Floats) -> Source:
     """The law for one block of replicates. Only a SciPy law draws anything here."""
     if law.constant:
         return Source(CONSTANT, shift=law.low)
@@ -56,14 +56,17 @@ def weight_source(law: WeightLaw, rng: Generator, replicates: int, customers: in
             return Source(TABLE, values=law.values)
         case Drifting():
             sums = np.append(0.0, np.cumsum(np.arange(1.0, _DRIFT_TERMS + 1) ** -law.decay))
-            base = weight_source(law.base, rng, replicates, customers)
+            base = weight_source(law.base, rng, replicates, customers, signal)
             return base._replace(amplitude=law.amplitude, decay=law.decay, drift_sums=sums)
     assert isinstance(law, SciPyLaw)
-    table = np.empty(replicates * customers)
-    for start in range(0, table.size, _RVS_PIECE):
-        piece = table[start : start + _RVS_PIECE]
-        piece[:] = law.frozen.rvs(size=piece.size, random_state=rng)
-    return Source(TABLE, values=table, stride=customers)
+    # Whole pieces from a stream of their own: a replicate's weights do not depend on how many follow it.
+    own, size = rng.spawn(1)[0], min(max(customers, 2**12), 2**16)
+    table = np.full((-(-replicates * customers // size), size), law.low)
+    for piece in table:
+        if is_cancelled(signal):
+            break
+        piece[:] = law.frozen.rvs(size=size, random_state=own)
+    return Source(TABLE, values=table.ravel(), stride=customers)
 
 
 @lean_kernel
