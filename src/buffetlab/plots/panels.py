@@ -1,0 +1,97 @@
+"""Drawing that many figures share: lettered panels, log axes, marked series, legends out of the way."""
+
+from math import ceil, floor, log10
+from string import ascii_lowercase
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+from matplotlib.transforms import ScaledTranslation
+from numpy.typing import NDArray
+
+PAGE_WIDTH = 6.8
+WIDEST_PANEL = 3.6
+LARGEST_EXPONENT = 305
+MARKERS = "os^Dv<"
+DASHES = ("-", "--", "-.", ":", "-", "--")
+SHADE: dict[str, Any] = {"color": "0.88", "linewidth": 0, "zorder": 0}
+
+
+def panels(columns: int, rows: int = 1, height: float = 2.5, **sharing: Any) -> tuple[Figure, list[Axes]]:
+    """A page wide, or narrower if there are too few columns to fill one. `height` is that of the whole."""
+    figure = Figure(figsize=(min(PAGE_WIDTH, WIDEST_PANEL * columns), height))
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+
+
+def title(axes: Axes, text: str) -> None:
+    """Headed (a), (b), … in the order that the panels were made, unless it is alone."""
+    every = axes.figure.axes
+    letter = f"({ascii_lowercase[every.index(axes)]}) " if len(every) > 1 else ""
+    # A fixed height spares matplotlib a search for one at every draw.
+    axes.set_title(letter + text, loc="left", y=1.0)
+
+
+def series(index: int, **changes: Any) -> dict[str, Any]:
+    """A colour, dash and marker that differ from their neighbours' in all three."""
+    index %= len(MARKERS)
+    return {"color": f"C{index}", "linestyle": DASHES[index], "marker": MARKERS[index]} | changes
+
+
+def guide(**changes: Any) -> dict[str, Any]:
+    """The style of a line that is there to compare against."""
+    return {"color": "0.35", "linewidth": 0.7, "linestyle": "-", "zorder": 1} | changes
+
+
+def power_of_ten(value: float) -> str:
+    """A number of customers in LaTeX: 50, 10^{4} or 5 \\times 10^{4}."""
+    if value < 10**4 and value != 1000:
+        return f"{value:.4g}"
+    mantissa, exponent = f"{value:.2e}".split("e")
+    return ("" if float(mantissa) == 1 else rf"{float(mantissa):g} \times ") + f"10^{{{int(exponent)}}}"
+
+
+def log_axis(axes: Axes, which: str, most: int = 5, limits: tuple[float, float] | None = None) -> None:
+    """A log scale with a few whole decades marked. Call it last, as it fixes the limits."""
+    axis = getattr(axes, f"{which}axis")
+    if limits:
+        bottom, top = log10(limits[0]), log10(limits[1])
+    else:
+        low, high = axis.get_minpos(), axis.get_data_interval()[1]
+        bottom, top = (log10(low), log10(high)) if low <= high else (-1.0, 0.0)
+        margin = max(0.05 * (top - bottom), (1.1 - (top - bottom)) / 2)
+        bottom, top = bottom - margin, min(top + margin, LARGEST_EXPONENT)
+    # The limits come first: those that matplotlib would choose can overflow.
+    axes.set(**{f"{which}lim": (10.0**bottom, 10.0**top)})
+    axes.set(**{f"{which}scale": "log"})
+    step = next(step for step in (1, 2, 3, 5, 10, 20, 50, 100, 200) if (top - bottom) / step <= most)
+    exponents = range(ceil(bottom / step) * step, floor(top) + 1, step)
+    axis.set_ticks([10.0**k for k in exponents], [f"$10^{{{k}}}$" for k in exponents])
+    axis.set_minor_locator(NullLocator())
+
+
+def legend_below(axes: Axes, columns: int = 1, drop: float = 0.38) -> None:
+    """`drop` is the room in inches left for the axis's labels."""
+    below = axes.transAxes + ScaledTranslation(0, -drop, axes.figure.dpi_scale_trans)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=columns)
+
+
+def shared_legend(figure: Figure, columns: int = 6) -> None:
+    """One legend under the figure, with each label once."""
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+
+
+def bars(axes: Axes, edges: NDArray[Any], density: NDArray[Any], label: str | None = None) -> None:
+    """A filled histogram, from the density that starts at each edge."""
+    axes.stairs(density[:-1], edges, fill=True, color="0.75", linewidth=0, label=label)
+
+
+def normal_density(axes: Axes, reach: float = 4.0) -> None:
+    x = np.linspace(-reach, reach, 81)
+    axes.plot(x, np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi), "-", color="C0", label="$N(0, 1)$")

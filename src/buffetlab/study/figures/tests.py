@@ -1,0 +1,133 @@
+"""Claims that rest on many tests at once: the stability cells, the exact laws, and β̂ with its test."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from buffetlab.plots.panels import SHADE, guide, log_axis, panels, series, shared_legend, title
+from buffetlab.study.figures import labels
+from buffetlab.study.figures.picking import commonest, inside, matching, one_per, random_weights
+from buffetlab.study.figures.plate import plate
+from buffetlab.study.results import Results
+
+STABLE = {
+    "dishes-clt-stable": r"$L_n - \lambda a_n$",
+    "mean-clt-stable": r"$\bar K_n - Z$",
+    "prediction-clt-stable": "$V_n$",
+}
+VARIABLES = {"L_10": "L_{10}", "σ": r"\sigma"}
+EXACT = ("cid", "exchangeable", "moments")
+
+
+def _final_cells(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows[rows.n == rows.n.max()]
+    return rows.assign(cell=rows.measure.str.replace(r".*\| ", "", regex=True))
+
+
+@plate(
+    "stability-cells",
+    tuple(STABLE),
+    "Stable convergence: the studentised statistic is $N(0, 1)$ within the low, middle and high tercile of "
+    "each variable, at the largest $n$. The control converges in law only, and fails in the cells that "
+    "know its sign. Shading is the tolerance; bars are two standard errors.",
+)
+def stability_cells(results: Results) -> Figure | None:
+    shown: dict[str, pd.DataFrame] = {}
+    for claim in STABLE:
+        rows = results.measured(claim, r"(KS|variance) \|.*")
+        for choice in (random_weights(inside(rows)), inside(rows), rows):
+            if not choice.empty:
+                shown.setdefault(claim, _final_cells(one_per(choice)))
+    if not shown:
+        return None
+    figure, every = panels(len(shown), 2, height=4.0, sharey="row", sharex="col")
+    for (claim, rows), top, bottom in zip(shown.items(), every, every[len(shown) :], strict=False):
+        cells = rows.cell.unique()
+        variables = list(dict.fromkeys(cell.split()[0] for cell in cells))
+        place = {cell: index + variables.index(cell.split()[0]) for index, cell in enumerate(cells)}
+        control = _final_cells(matching(results.measured(claim, r"KS \|.*", "control"), rows))
+        ks, variance = (rows[rows.measure.str.startswith(name)] for name in ("KS", "variance"))
+        top.plot(ks.cell.map(place), ks.estimate, "o", color="C1", label="statement")
+        top.plot(control.cell.map(place), control.estimate, "x", color="C2", label="control")
+        top.axhspan(1e-6, ks.tolerance.max(), **SHADE)
+        bottom.errorbar(variance.cell.map(place), variance.estimate, 2 * variance.error, fmt="o", color="C1")
+        bottom.axhspan(1 - variance.tolerance.max(), 1 + variance.tolerance.max(), **SHADE)
+        bottom.axhline(1, **guide())
+        bottom.set_xticks(4 * np.arange(len(variables)) + 1, [f"${VARIABLES.get(v, v)}$" for v in variables])
+        bottom.set_xlabel("terciles of")
+        title(top, f"{STABLE[claim]}\n{labels.stacked(rows.iloc[0], rows.n.max())}")
+    log_axis(every[0], "y", limits=(2e-3, 1.0))
+    every[0].set_ylabel("KS distance in the cell")
+    every[len(shown)].set_ylabel("variance in the cell")
+    shared_legend(figure)
+    return figure
+
+
+@plate(
+    "first-customers",
+    EXACT,
+    "Each mark is one exact test of a mean, a variance or a covariance among the first customers. Those of "
+    "the statements stay about within the shaded three standard errors. A control needs only one far "
+    "outside.",
+)
+def first_customers(results: Results) -> Figure | None:
+    rows = results.evidence[results.evidence.claim.isin(EXACT) & (results.evidence.error > 0)]
+    rows = one_per(rows[~rows.measure.str.startswith("KS")], *labels.BUFFET, most=6)
+    if rows.empty:
+        return None
+    settings = rows.drop_duplicates("scenario")
+    place = {scenario: index for index, scenario in enumerate(settings.scenario)}
+    figure, every = panels(rows.claim.nunique(), height=1.3 + 0.33 * len(place), sharex=True, sharey=True)
+    for axes, (claim, tests) in zip(every, rows.groupby("claim", sort=False), strict=True):
+        for role, shift, style in (("statement", -0.15, "C1o"), ("control", 0.15, "C2x")):
+            some = tests[tests.role == role]
+            scores = (some.estimate - some.target) / some.error
+            axes.plot(scores, some.scenario.map(place) + shift, style, markersize=3, label=role)
+        axes.axvspan(-3, 3, **SHADE)
+        axes.set_xscale("symlog", linthresh=3)
+        axes.set_xticks([-100, -10, 0, 10, 100], ["−100", "−10", "0", "10", "100"])
+        axes.set(xlabel="standard errors from the target")
+        title(axes, str(claim))
+    names = [labels.buffet(setting, labels.varying(rows)) for _, setting in settings.iterrows()]
+    every[0].set_yticks(range(len(names)), names)
+    every[0].set_ylim(len(names) - 0.5, -0.5)
+    shared_legend(figure)
+    return figure
+
+
+@plate(
+    "beta-hat",
+    ("beta-hat",),
+    r"Left: the mean of $\hat\beta_n$ (marks) follows the stated centre $\log(\lambda a_n) / \log n$ "
+    r"(lines), and stays well above the true $\beta$ (thin lines) at every $n$. Middle: the size of the "
+    "nominal 5% test (shaded: the tolerance). Right: its power, with what the limit law predicts as lines.",
+)
+def beta_hat(results: Results) -> Figure | None:
+    rows = one_per(commonest(results.measured("beta-hat"), "alpha", "c", "weights"), "beta")
+    if rows.empty:
+        return None
+    figure, (centre, size, power) = panels(3, height=2.7)
+    against = rows.measure[rows.measure.str.startswith("power")].max()
+    for index, (beta, lines) in enumerate(rows.groupby("beta")):
+        for axes, measure in ((centre, "β̂"), (power, against)):
+            line = lines[lines.measure == measure]
+            axes.plot(line.n, line.target, **series(index, marker=""))
+            axes.plot(line.n, line.estimate, **series(index, linestyle=""))
+        centre.axhline(beta, **guide(color=f"C{index}", linewidth=0.5))
+        line = lines[lines.measure == "size"]
+        size.plot(line.n, line.estimate, **series(index), label=rf"$\beta = {beta:g}$")
+    tolerance = rows.tolerance[rows.measure == "size"].max()
+    size.axhspan(0.05 - tolerance, 0.05 + tolerance, **SHADE)
+    log_axis(size, "y", limits=(0.02, 1.2))
+    gap = str(against).rpartition(" ")[2]
+    for axes, heading, ylabel in (
+        (centre, "Bias", r"$\hat\beta_n$"),
+        (size, "Size", "share rejected"),
+        (power, rf"Power against $\beta + {gap}$", "share rejected"),
+    ):
+        axes.set(xlabel="$n$", ylabel=ylabel)
+        log_axis(axes, "x")
+        title(axes, heading)
+    figure.suptitle(labels.shared(rows), fontsize="medium")
+    shared_legend(figure)
+    return figure

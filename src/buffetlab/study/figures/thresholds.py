@@ -1,0 +1,77 @@
+"""How large n must be for each limit."""
+
+from math import ceil
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from buffetlab.plots.panels import SHADE, guide, panels, series, title
+from buffetlab.study.figures import labels
+from buffetlab.study.figures.picking import commonest
+from buffetlab.study.figures.plate import plate
+from buffetlab.study.results import Results
+
+METHODS: dict[str, dict[str, Any]] = {
+    "exact": {"marker": "o"},
+    "simulated": {"marker": "s"},
+    "projected": {"marker": "s", "markerfacecolor": "white"},
+    "at most": {"marker": "v"},
+    "never": {"marker": "x"},
+}
+COLUMNS, MOST_MODELS = 4, 6
+EXPONENTS = (1, 3, 10, 30, 100, 300)
+OFF_SCALE = 700
+
+
+@plate(
+    "required-n",
+    (),
+    "The $n$ from which each limit is within tolerance, on a doubly logarithmic scale. It is exact where "
+    "the law of $L_n$ is known and simulated elsewhere. A projected value lies past the last rung and "
+    "gives an order of magnitude only. The shaded strip holds what is never within tolerance, or not by "
+    "$10^{300}$.",
+)
+def required_n(results: Results) -> Figure | None:
+    rows = commonest(results.table("required_n").rename(columns={"model": "scenario"}), "alpha", "c")
+    if rows.empty:
+        return None
+    models = rows.groupby("weights", sort=False).beta.nunique().sort_values(ascending=False, kind="stable")
+    models = list(models.index[:MOST_MODELS])
+    claims = rows.claim.unique()
+    lines = ceil(len(claims) / COLUMNS)
+    figure, every = panels(min(len(claims), COLUMNS), lines, 0.9 + 1.85 * lines, sharex=True, sharey=True)
+    for axes, claim in zip(every, claims, strict=False):
+        axes.axhspan(np.log10(450), np.log10(1100), **SHADE)
+        for index, weights in enumerate(models):
+            line = rows[(rows.claim == claim) & (rows.weights == weights)].sort_values("beta")
+            finite, style = np.isfinite(line.n), series(index, marker="")
+            # Marks off the scale are staggered, so that they do not hide each other.
+            off_scale = np.log10(OFF_SCALE) + 0.3 * ((index + 0.5) / len(models) - 0.5)
+            height = np.log10(np.log10(line.n.clip(lower=5))).where(finite, off_scale)
+            axes.plot(line.beta, height.where(finite), **style, linewidth=0.9)
+            for method, some in line.groupby("method"):
+                axes.plot(some.beta, height[some.index], **series(index, linestyle="", **METHODS[method]))
+        axes.axvline(0.5, **guide(color="0.8", linewidth=0.5))
+        title(axes, claim)
+    for axes in every[len(claims) :]:
+        axes.remove()
+    for axes in figure.axes[-COLUMNS:]:
+        axes.set_xlabel(r"$\beta$")
+        axes.tick_params(labelbottom=True)
+    for axes in figure.axes[::COLUMNS]:
+        axes.set_ylabel("required $n$")
+    names = [*(f"$10^{{{exponent}}}$" for exponent in EXPONENTS), "beyond"]
+    every[0].set_yticks(np.log10([*EXPONENTS, OFF_SCALE]), names)
+    every[0].set_ylim(np.log10(0.65), np.log10(1100))
+    keys = {f"${labels.weights(w)}$": series(index, marker="") for index, w in enumerate(models)}
+    keys |= {
+        name: mark | {"color": "0.3", "linestyle": ""}
+        for name, mark in METHODS.items()
+        if name in set(rows.method)
+    }
+    handles = [Line2D([], [], **style) for style in keys.values()]
+    figure.legend(handles, keys.keys(), loc="outside lower center", ncols=ceil(len(keys) / 2))
+    figure.suptitle(labels.buffet(rows.iloc[0], ("alpha", "c")), fontsize="medium")
+    return figure
