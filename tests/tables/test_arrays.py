@@ -21,6 +21,8 @@ LONG = pd.DataFrame({"site": list("ppqrss"), "species": ["a", "b", "a", None, "b
     [
         COUNTS,
         COUNTS.tolist(),
+        np.asfortranarray(COUNTS),
+        np.repeat(COUNTS, 2, axis=1)[:, ::2],
         COUNTS > 0,
         COUNTS.astype(np.float16),
         np.where(COUNTS, COUNTS, np.nan),
