@@ -1,0 +1,1 @@
+"""Timings of buffetlab beside its peers: python -m benchmarks."""

@@ -1,0 +1,43 @@
+"""Rows for library calls on two cores."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import buffetlab as bl
+from benchmarks import inputs
+from benchmarks.measure import Bench, Result, Row
+
+
+def speed_up(bench: Bench, prepare: Callable[[], Callable[..., Any]]) -> Result:
+    call = prepare()
+    result = bench.library(lambda _: call(workers=2), wall=True)
+    result = result.beside("one thread", bench.time(lambda _: call(workers=1), wall=True), at_least=1.8)
+    return result.judged("the same numbers", bool(np.array_equal(call(workers=1), call(workers=2))))
+
+
+def _paths(uniform: bool, n: int, replicates: int) -> Callable[..., Any]:
+    model = bl.WeightedIBP(5, 0.25, 1, bl.Uniform(1, 3) if uniform else 1)
+    return partial(model.simulate, [n], replicates, rng=0)
+
+
+def _sticks() -> Callable[..., Any]:
+    return partial(bl.PoissonKingman.pitman_yor(1).sticks, 200, size=10**5, rng=0)
+
+
+def _chains() -> Callable[..., Any]:
+    y = inputs.normal_mixture(82)
+    return lambda workers: bl.fit_mixture(y, chains=4, rng=0, workers=workers).n_clusters
+
+
+ROWS = [
+    Row(f"two cores: {name}", partial(speed_up, prepare=prepare), cores=2)
+    for name, prepare in [
+        ("simulate, random weights, 1000 paths of n = 1e4", partial(_paths, True, 10**4, 1000)),
+        ("simulate, unit weights, 4000 paths of n = 1e6", partial(_paths, False, 10**6, 4000)),
+        ("sticks, 1e5 × 200", _sticks),
+        ("mixture, 4 chains", _chains),
+    ]
+]
