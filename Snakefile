@@ -13,7 +13,7 @@ rule all:
     default_target: True
     input:
         judged=plan.judge.stamp,
-        written=[plan.manifest.stamp, *(fit.stamp for fit in plan.fits.values())],
+        report=plan.report.stamp,
     log:
         WORK / "all.log",
     localrule: True

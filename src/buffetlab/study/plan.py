@@ -1,6 +1,7 @@
 """A study as jobs: the files that the rules ask for, each named by the key of what it depends on."""
 
 import json
+import math
 import os
 import shutil
 from functools import cached_property
@@ -16,11 +17,19 @@ from buffetlab.study.ledger import Ledger
 from buffetlab.study.manifest import manifest
 from buffetlab.study.shards import Shard
 
+# Snakemake holds every job in memory, and each takes about a second to start.
+MAX_SHARDS = 20_000
+
 
 class Plan:
     def __init__(self, config: dict[str, Any]) -> None:
         self.study = study = load_study(config)
         self.folders = Folders.choose(study.name, study.outdir, study.is_default)
+        count = sum(math.ceil(each.replicates / each.shard_size) for each in study.scenarios.values())
+        if count > MAX_SHARDS:
+            raise InputError(
+                f"the study would take {count:,} jobs, and the limit is {MAX_SHARDS:,}. Raise shard_size"
+            )
 
     @cached_property
     def shards(self) -> dict[str, list[Shard]]:
@@ -42,6 +51,11 @@ class Plan:
         judged = {key: value for key, value in self.study.as_dict().items() if key != "fits"}
         code = keys.code_key("buffetlab.study.judge", "buffetlab.study.exhibits", "buffetlab.claims")
         return self._ledger("judge", code, samples, judged)
+
+    @property
+    def judge_megabytes(self) -> int:
+        """The judge holds a few columns of one case at a time; this leaves it about threefold room."""
+        return max(1000, 600 + max(each.replicates for each in self.study.scenarios.values()) // 1000)
 
     @cached_property
     def fits(self) -> dict[str, Ledger]:

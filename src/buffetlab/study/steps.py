@@ -35,6 +35,7 @@ def simulate(clock: Clock, order: dict[str, Any], path: Path, first: int, count:
 
 def judge(clock: Clock, plan: "Plan") -> list[str]:
     """Write the tables. Returns the verdicts that must fail the run."""
+    from buffetlab.study.exhibits import extract
     from buffetlab.study.judge import failures, judge
 
     @cache
@@ -46,6 +47,7 @@ def judge(clock: Clock, plan: "Plan") -> list[str]:
 
     with plan.judge.publishing() as draft, clock.phase("statistics"):
         judge(plan.study, load, draft.results)
+        extract(plan.study, load, draft.results)
         return failures(draft.results)
 
 
@@ -84,8 +86,8 @@ def report(clock: Clock, plan: "Plan") -> None:
     folders = plan.folders
     with plan.report.publishing() as draft, clock.phase("drawing"):
         write_report(folders.results, folders.figures, draft.out / REPORT)
-        if folders.is_checkout:
-            update_readme(folders.results, folders.out / "README.md")
+    if folders.is_checkout:
+        update_readme(folders.results, folders.out / "README.md")
 
 
 def redraw(plan: "Plan") -> None:
