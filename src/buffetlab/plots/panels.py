@@ -16,7 +16,7 @@ WIDEST_PANEL = 3.6
 LARGEST_EXPONENT = 305
 MARKERS = "os^Dv<"
 DASHES = ("-", "--", "-.", ":", "-", "--")
-SHADE: dict[str, Any] = {"color": "0.88", "linewidth": 0, "zorder": 0}
+SHADE: dict[str, Any] = {"color": "0.91", "linewidth": 0, "zorder": 0}
 
 
 def panels(columns: int, rows: int = 1, height: float = 2.5, **sharing: Any) -> tuple[Figure, list[Axes]]:

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from latex2mathml.converter import convert
-from markupsafe import Markup
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from buffetlab.files import write_text
 from buffetlab.study.figures import PLATES
 from buffetlab.study.figures.plate import Plate
 from buffetlab.study.latex import verdict_table
+from buffetlab.study.mathml import typeset
 from buffetlab.study.results import Results
 from buffetlab.study.summary import HEADINGS, customers, summarise
 
+TEMPLATES = Path(__file__).with_name("templates")
 LATEX = "verdicts.tex"
 SYMBOLS = {"alpha": "α", "beta": "β", "c": "c"}
 
@@ -53,20 +53,21 @@ def write_report(results: Path, figures: Path, page: Path) -> None:
     tables = Results(results)
     parts = summarise(tables)
     environment = Environment(
-        loader=PackageLoader("buffetlab.study"),
+        loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "typeset": _typeset,
+        "typeset": typeset,
         "customers": customers,
         "number": _number,
         "setting": _setting,
     }
     environment.tests["given"] = pd.notna
     html = environment.get_template("report.html").render(
+        font=_embedded(TEMPLATES / "math.woff"),
         headings=HEADINGS,
         parts=parts,
         trials=_trials(tables),
@@ -96,22 +97,19 @@ def _trials(results: Results) -> dict[str, list[Trial]]:
 def _pictures(figures: Path, claims: list[str]) -> list[Picture]:
     """Numbered in the order of the page."""
     homes = [
-        (plate, next((claim for claim in plate.claims if claim in claims), None))
+        (plate, next((claim for claim in plate.claims if claim in claims and not plate.overview), None))
         for plate in PLATES.values()
         if (figures / f"{plate.name}.png").is_file()
     ]
     homes.sort(key=lambda placed: [None, *claims].index(placed[1]))
     return [
-        Picture(plate, number, home, b64encode((figures / f"{plate.name}.png").read_bytes()).decode())
+        Picture(plate, number, home, _embedded(figures / f"{plate.name}.png"))
         for number, (plate, home) in enumerate(homes, 1)
     ]
 
 
-def _typeset(text: str) -> Markup:
-    """Formulas between dollar signs become MathML; `join` escapes all the rest."""
-    return Markup().join(
-        Markup(convert(piece)) if index % 2 else piece for index, piece in enumerate(text.split("$"))
-    )
+def _embedded(path: Path) -> str:
+    return b64encode(path.read_bytes()).decode()
 
 
 def _number(value: float, digits: int = 3) -> str:

@@ -15,7 +15,7 @@ PARTS = {
     "checks": "Checks of the study and the library",
 }
 STANDINGS = {
-    "erratum": "An erratum: the paper's statement is false as printed, and this is its repair.",
+    "erratum": "An erratum: the paper's statement fails as printed, and this is its repair.",
     "conjecture": "A conjecture of ours, derived and simulated but not proved.",
     "the model": "A consequence of the model's definition, which checks the samplers.",
     "the study": "A check of the study itself.",

@@ -62,11 +62,12 @@ def _map_panel(axes: Axes, rows: pd.DataFrame, betas: list[float], gaps: list[fl
 
 @plate(
     "coverage-map",
-    (),
+    ("interval-corrected", "interval-coverage"),
     r"Coverage of the nominal 95% interval for $Z$ over $\beta$ and the mean weight $r$, with one standard "
     "error: the paper's beside the bias-corrected one. A dagger marks a cell outside the hypotheses. With "
     "constant weights $Z$ is drawn without the drift formula; with random ones its stand-in uses it past "
     "the horizon.",
+    overview=True,
 )
 def coverage_map(results: Results) -> Figure | None:
     if (cells := _map_cells(results)).empty:
@@ -94,9 +95,7 @@ def coverage_map(results: Results) -> Figure | None:
         keys, names = [*keys, Patch(visible=False)], [*names, "† outside the hypotheses"]
     figure.legend(keys, names, loc="outside lower center", ncols=5)
     setting = labels.buffet(cells.iloc[0], ("alpha", "c"))
-    figure.suptitle(
-        f"Coverage of the 95% interval for $Z$ at {labels.at(cells.n.max())}, {setting}", fontsize="medium"
-    )
+    figure.suptitle(f"Coverage of the 95% interval for $Z$ at {labels.at(cells.n.max())}, {setting}")
     return figure
 
 
@@ -150,7 +149,7 @@ def coverage_zip(results: Results) -> Figure | None:
         axes.axhline(100 * LEVEL, **guide(linestyle="--"))
         axes.set(xlabel=r"$\sqrt{n}\,(\mathrm{interval} - Z)$", ylim=(0, 101))
         title(axes, labels.stacked(exhibit.setting, n))
-    every[0].set(ylabel="percentile of |error| / standard error", yticks=[5, 25, 50, 75, 95])
+    every[0].set(ylabel="percentile of the studentised error, unsigned", yticks=[5, 25, 50, 75, 95])
     shared_legend(figure)
     return figure
 
@@ -185,6 +184,6 @@ def fit_calibration(results: Results) -> Figure | None:
     names = [labels.buffet(setting, labels.varying(rows)) for _, setting in settings.iterrows()]
     every[0].set_yticks(range(len(names)), names)
     every[0].set_ylim(len(names) - 0.5, -0.5)
-    figure.suptitle(labels.shared(rows), fontsize="medium")
+    figure.suptitle(labels.shared(rows))
     shared_legend(figure)
     return figure

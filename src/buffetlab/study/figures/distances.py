@@ -16,7 +16,7 @@ from buffetlab.study.results import Results
 
 KS = "KS distance from the limit"
 WORST = "mean worst later error"
-GUIDES = " The thin line is the tolerance."
+TOLERANCE = " The thin line is the tolerance."
 FLOOR = (
     " The shading is the noise floor: a sample of the limit itself, as large as the smallest in the panel, "
     "stays in it 99 times in 100."
@@ -85,7 +85,7 @@ def _growth(rows: pd.DataFrame, ylabel: str) -> Figure | None:
 @plate(
     "dishes-clt-distance",
     ("dishes-clt",),
-    "The distance of Theorem 5's statistic from its limit." + GUIDES + FLOOR,
+    "The distance of Theorem 5's statistic from its limit." + TOLERANCE + FLOOR,
 )
 def dishes_clt(results: Results) -> Figure | None:
     return _growth(results.measured("dishes-clt", "KS"), KS)
@@ -95,7 +95,7 @@ def dishes_clt(results: Results) -> Figure | None:
     "strong-laws",
     ("mean-lln", "dishes-lln"),
     r"Almost sure convergence is about whole paths, so the error at $n$ is the worst relative error at any "
-    r"rung from $n$ on, averaged over paths." + GUIDES,
+    r"rung from $n$ on, averaged over paths." + TOLERANCE,
 )
 def strong_laws(results: Results) -> Figure | None:
     dishes, means = (
@@ -114,7 +114,7 @@ def strong_laws(results: Results) -> Figure | None:
     "mean-clt-distance",
     ("mean-clt", "prediction-clt"),
     "The distance of Theorem 8's studentised statistics from their limit, inside its hypotheses."
-    + GUIDES
+    + TOLERANCE
     + FLOOR,
 )
 def mean_clt(results: Results) -> Figure | None:
@@ -131,9 +131,9 @@ def mean_clt(results: Results) -> Figure | None:
 @plate(
     "mean-phase",
     ("mean-phase", "mean-clt-corrected"),
-    r"For $r \ne 1$ the centre of the studentised error moves as $n^{\beta - 1/2}$: it returns to zero below "
-    r"$\beta = 1/2$, stays put there and runs away above. The right panel, where there is one, has $b_n$ "
-    "subtracted; values under about 0.01 are mostly Monte Carlo noise." + GUIDES,
+    r"For $r \ne 1$ the centre of the studentised error should move as $n^{\beta - 1/2}$: back to zero "
+    r"below $\beta = 1/2$, nowhere at it and away above it. The corrected error has $b_n$ subtracted. The "
+    "thin line is the tolerance; values far below it are mostly Monte Carlo noise.",
 )
 def mean_phase(results: Results) -> Figure | None:
     # The control of mean-phase is the paper's statistic, and a note of interval-coverage is too.
@@ -148,7 +148,7 @@ def mean_phase(results: Results) -> Figure | None:
     corrected = one_per(matching(corrected, chosen), "beta")
     chosen = chosen.assign(tolerance=corrected.tolerance.max())
     figure = _side_by_side(
-        [Panel("The paper's", "|mean| of the studentised error", chosen), Panel("Corrected", "", corrected)]
+        [Panel("The paper's", "absolute mean, studentised", chosen), Panel("Corrected", "", corrected)]
     )
     if figure:
         limits = np.array([axes.get_ylim() for axes in figure.axes])
@@ -160,8 +160,8 @@ def mean_phase(results: Results) -> Figure | None:
 @plate(
     "drifting-weights",
     ("drifting-weights",),
-    r"Weights with a drift added to $R_i$. Theorem 4 survives any drift that dies. Theorem 5 needs it to die "
-    r"faster than $i^{-\beta/2}$, and under a slower one its statistic runs away." + GUIDES,
+    "Weights with a drift added to $R_i$. Theorem 4 should survive any drift that dies, and Theorem 5 only "
+    r"one that dies faster than $i^{-\beta/2}$." + TOLERANCE,
 )
 def drifting_weights(results: Results) -> Figure | None:
     errors = _by_model(results.measured("drifting-weights", "worst later error"))
@@ -172,12 +172,12 @@ def drifting_weights(results: Results) -> Figure | None:
     return _side_by_side(
         [
             Panel("Theorem 4", WORST, errors),
-            Panel("Theorem 5", "|mean| of the statistic", _by_model(matching(centres, errors))),
+            Panel("Theorem 5", "absolute mean of the statistic", _by_model(matching(centres, errors))),
         ]
     )
 
 
-@plate("subset", ("subset",), "Both limit theorems for the dishes in a set $B$." + GUIDES + FLOOR)
+@plate("subset", ("subset",), "Both limit theorems for the dishes in a set $B$." + TOLERANCE + FLOOR)
 def subset(results: Results) -> Figure | None:
     return _side_by_side(
         [
@@ -190,7 +190,7 @@ def subset(results: Results) -> Figure | None:
 @plate(
     "rate-bounds",
     ("rate-bounds",),
-    "Each ratio that Lemma 2 bounds closes on a finite limit, and so is bounded." + GUIDES,
+    "Each ratio that Lemma 2 bounds, against the finite limit that it should have." + TOLERANCE,
 )
 def rate_bounds(results: Results) -> Figure | None:
     rows = results.measured("rate-bounds")
@@ -208,8 +208,9 @@ def rate_bounds(results: Results) -> Figure | None:
 @plate(
     "finite-menu",
     ("finite-menu",),
-    r"Customers with more than $1/(1 - \beta)$ new dishes die out geometrically, decade by decade of $n$, so "
-    "they are finitely many. Those with one dish fewer do not. A line ends where no path had any." + GUIDES,
+    r"How many customers take more than $1/(1 - \beta)$ new dishes in a decade of $n$. A geometric fall "
+    "makes them finitely many. The control counts those with one dish fewer too. A line ends where no path "
+    "had any." + TOLERANCE,
 )
 def finite_menu(results: Results) -> Figure | None:
     bursts, smaller = (

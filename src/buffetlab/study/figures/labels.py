@@ -27,7 +27,10 @@ def weights(text: str) -> str:
     """In LaTeX, from the way that scenarios.csv spells them."""
     family, numbers = text.partition("(")[0], NUMBER.findall(text)
     if family == "drifting":
-        return rf"\mathrm{{drift}}\ {numbers[0]}\,i^{{-{numbers[-1]}}}"
+        amplitude, *base, decay = text.removeprefix("drifting(").removesuffix(")").split()
+        sign, size = "-" if amplitude[0] == "-" else "+", amplitude.lstrip("-")
+        factor = "" if size == "1" else rf"{size}\,"
+        return f"{weights(' '.join(base))} {sign} {factor}i^{{-{decay}}}"
     if family == "given":
         return r"\mathrm{given}\ " + weights(text.removeprefix("given("))
     listed = ", ".join(numbers if len(numbers) <= 4 else [numbers[0], r"\ldots", numbers[-1]])

@@ -38,8 +38,8 @@ def buffet_matrix(results: Results) -> Figure | None:
 @plate(
     "dishes-paths",
     ("dishes-lln",),
-    r"Paths of $L_n / a_n$ close on $\lambda$, very slowly when $\beta$ is small. The paths are drawn for "
-    "this figure; the bars hold the middle 90% of the study's own replicates at each of its rungs.",
+    r"Paths of $L_n / a_n$, which by Theorem 4 close on $\lambda$. The paths are drawn for this figure; the "
+    "bars hold the middle 90% of the study's own replicates at each of its rungs.",
 )
 def dishes_paths(results: Results) -> Figure | None:
     if not (exhibits := results.exhibits("dish paths")):
@@ -62,7 +62,7 @@ def dishes_paths(results: Results) -> Figure | None:
 @plate(
     "mean-paths",
     ("mean-lln", "mean-clt"),
-    r"Each path of $\bar K_n$ settles on a limit $Z$ of its own, marked at the right. That limit is drawn "
+    r"Paths of $\bar K_n$, each with its own limit $Z$ dotted and marked at the right. That limit is drawn "
     "with the path, and owes nothing to the central limit theorem.",
 )
 def mean_paths(results: Results) -> Figure | None:

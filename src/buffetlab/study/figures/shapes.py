@@ -39,7 +39,7 @@ def _across_n(claim: str, statistic: str, results: Results) -> Figure | None:
             )
         every[0].set_ylabel("sample quantile")
         every[len(rungs)].set_ylabel("density")
-        figure.suptitle(labels.buffet(exhibit.setting), fontsize="medium")
+        figure.suptitle(labels.buffet(exhibit.setting))
         return figure
     return None
 
@@ -60,9 +60,9 @@ PREDICTION_SHAPE = _shape("prediction-clt", STUDENTISED_PREDICTION)
 @plate(
     "mean-mixture",
     ("mean-mixture", "mean-clt"),
-    r"Since $\sigma$ differs from path to path, the error of $\bar K_n$ is a mixture of normal laws, with a "
-    "sharper peak and heavier tails than the one normal law of equal variance. Studentised, it is normal. On "
-    "these log scales a normal density is a parabola.",
+    r"Since $\sigma$ differs from path to path, the error of $\bar K_n$ should be a mixture of normal laws, "
+    "with a sharper peak and heavier tails than one normal law of equal variance, and be normal only once "
+    "studentised. On these log scales a normal density is a parabola.",
 )
 def mixture(results: Results) -> Figure | None:
     for exhibit in results.exhibits("mixture"):
@@ -78,9 +78,7 @@ def mixture(results: Results) -> Figure | None:
         log_axis(raw, "y", limits=(peak / 500, peak * 1.3))
         title(raw, "As it is")
         title(studentised, "Studentised")
-        figure.suptitle(
-            f"{labels.buffet(exhibit.setting)}, {labels.at(exhibit['mixture'].n)}", fontsize="medium"
-        )
+        figure.suptitle(f"{labels.buffet(exhibit.setting)}, {labels.at(exhibit['mixture'].n)}")
         shared_legend(figure)
         return figure
     return None
@@ -89,8 +87,8 @@ def mixture(results: Results) -> Figure | None:
 @plate(
     "corrected-shape",
     ("mean-clt-corrected", "prediction-clt-corrected"),
-    r"The paper's statistics drift off centre when $r \ne 1$. With the bias subtracted they are close to "
-    r"$N(0, 1)$. A panel of $V_n$ needs no $Z$, so it is free of the drift formula that it tests.",
+    r"The paper's statistics for $r \ne 1$, and the same with the bias subtracted, which should bring them "
+    "to $N(0, 1)$. A panel of $V_n$ needs no $Z$, so it is free of the drift formula that it tests.",
 )
 def corrected_shape(results: Results) -> Figure | None:
     shown = [
@@ -116,9 +114,9 @@ def corrected_shape(results: Results) -> Figure | None:
 @plate(
     "empty-buffet",
     ("empty-buffet",),
-    r"For $\beta < 0$ a fixed share of buffets stays empty for ever (bars are two standard errors). There "
-    r"$\hat\sigma_n = 0$, which puts an atom in the law of the studentised error. Given a dish, it is "
-    "normal.",
+    "The share of buffets that are still empty, with two standard errors; $Q > Z^2$ a.s. would need it to "
+    r"tend to zero. On those paths $\hat\sigma_n = 0$, which puts an atom in the law of the studentised "
+    "error.",
 )
 def empty_buffet(results: Results) -> Figure | None:
     chances = results.measured("empty-buffet", r"P\(L_n = 0\)")
@@ -138,6 +136,6 @@ def empty_buffet(results: Results) -> Figure | None:
         right.set(xlabel=f"${STUDENTISED_MEAN}$, or 0 if undefined", ylabel="density")
         title(right, labels.at(given.n))
         for axes in (left, right):
-            legend_below(axes, 3)
+            legend_below(axes, 3, drop=0.45)
         return figure
     return None

@@ -37,7 +37,7 @@ def stick_law(results: Results) -> Figure | None:
             axes.set(xlabel="$u$", xticks=[0, 0.5, 1])
             title(axes, heading)
         every[0].set_ylabel(r"$\hat F(u) - u$")
-        figure.suptitle(f"Prior: {labels.prior(exhibit.setting)}", fontsize="medium")
+        figure.suptitle(f"Prior: {labels.prior(exhibit.setting)}")
         shared_legend(figure)
         return figure
     return None
@@ -72,9 +72,9 @@ def pitman_yor(results: Results) -> Figure | None:
 @plate(
     "stick-inverse-gaussian",
     ("stick-inverse-gaussian",),
-    "The mass $P(A)$ that the sticks give to a set has the normalised inverse Gaussian law. In the last "
-    "panel the mean of the second stick moves with the first (in ten equal groups, with two standard "
-    "errors), so the two are dependent.",
+    "The mass $P(A)$ that the sticks give to a set, on the normalised inverse Gaussian law. The last panel "
+    "has the mean of the second stick in ten equal groups by the first, with two standard errors: "
+    "independent sticks would give a level line.",
 )
 def inverse_gaussian(results: Results) -> Figure | None:
     if not (exhibits := [each for each in results.exhibits("inverse gaussian") if each.all("error")]):
@@ -96,7 +96,7 @@ def inverse_gaussian(results: Results) -> Figure | None:
 @plate(
     "stick-size-biased",
     ("stick-size-biased",),
-    "The first weights $P_i$ from the sticks have the law of size-biased picks among the normalised jumps, "
+    "The first weights $P_i$ from the sticks, on the law of size-biased picks among the normalised jumps, "
     "which are built from their Poisson process with no stick. The control takes the jumps in decreasing "
     "order.",
 )
@@ -113,7 +113,7 @@ def size_biased(results: Results) -> Figure | None:
                 axes.plot(exhibit.all(name)[pick].x, exhibit.all(name)[pick].y, **style)
             axes.set(xlabel=f"$P_{pick + 1}$")
         every[0].set_ylabel("cdf")
-        figure.suptitle(f"Prior: {labels.prior(exhibit.setting)}", fontsize="medium")
+        figure.suptitle(f"Prior: {labels.prior(exhibit.setting)}")
         shared_legend(figure)
         return figure
     return None
@@ -133,7 +133,8 @@ def partition_law(results: Results) -> Figure | None:
         bars(axes, np.arange(sticks.x.size + 1) + 0.5, np.append(sticks.y, np.nan), "sticks")
         axes.plot(exact.x, exact.y, "-", color="C0", label="exact")
         axes.set(xlabel=f"clusters among {sticks.n:g}")
-        title(axes, labels.prior(exhibit.setting).replace(", ", ",\n"))
+        axes.locator_params(axis="x", integer=True, nbins=4)
+        title(axes, labels.prior(exhibit.setting).replace(", ", ",\n" if len(every) > 3 else ", "))
     every[0].set_ylabel("probability")
     shared_legend(figure)
     return figure

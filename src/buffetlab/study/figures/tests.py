@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from buffetlab.plots.panels import SHADE, guide, log_axis, panels, series, shared_legend, title
 from buffetlab.study.figures import labels
+from buffetlab.study.figures.distances import KOLMOGOROV_99
 from buffetlab.study.figures.picking import commonest, inside, matching, one_per, random_weights
 from buffetlab.study.figures.plate import plate
 from buffetlab.study.results import Results
@@ -16,6 +17,7 @@ STABLE = {
     "prediction-clt-stable": "$V_n$",
 }
 VARIABLES = {"L_10": "L_{10}", "σ": r"\sigma"}
+ROLES = {"statement": "C1o", "control": "C2x"}
 EXACT = ("cid", "exchangeable", "moments")
 
 
@@ -27,9 +29,9 @@ def _final_cells(rows: pd.DataFrame) -> pd.DataFrame:
 @plate(
     "stability-cells",
     tuple(STABLE),
-    "Stable convergence: the studentised statistic is $N(0, 1)$ within the low, middle and high tercile of "
-    "each variable, at the largest $n$. The control converges in law only, and fails in the cells that "
-    "know its sign. Shading is the tolerance; bars are two standard errors.",
+    "If convergence is stable, the studentised statistic tends to $N(0, 1)$ within the low, middle and "
+    "high tercile of each variable; here at the largest $n$. The control converges in law only. Shading is "
+    "the tolerance; bars are two standard errors.",
 )
 def stability_cells(results: Results) -> Figure | None:
     shown: dict[str, pd.DataFrame] = {}
@@ -67,8 +69,8 @@ def stability_cells(results: Results) -> Figure | None:
     "first-customers",
     EXACT,
     "Each mark is one exact test of a mean, a variance or a covariance among the first customers. Those of "
-    "the statements stay about within the shaded three standard errors. A control needs only one far "
-    "outside.",
+    "a true statement rarely leave the shaded three standard errors. One mark far outside contradicts a "
+    "control.",
 )
 def first_customers(results: Results) -> Figure | None:
     rows = results.evidence[results.evidence.claim.isin(EXACT) & (results.evidence.error > 0)]
@@ -79,18 +81,42 @@ def first_customers(results: Results) -> Figure | None:
     place = {scenario: index for index, scenario in enumerate(settings.scenario)}
     figure, every = panels(rows.claim.nunique(), height=1.3 + 0.33 * len(place), sharex=True, sharey=True)
     for axes, (claim, tests) in zip(every, rows.groupby("claim", sort=False), strict=True):
-        for role, shift, style in (("statement", -0.15, "C1o"), ("control", 0.15, "C2x")):
+        for (role, style), shift in zip(ROLES.items(), (-0.15, 0.15), strict=True):
             some = tests[tests.role == role]
             scores = (some.estimate - some.target) / some.error
             axes.plot(scores, some.scenario.map(place) + shift, style, markersize=3, label=role)
         axes.axvspan(-3, 3, **SHADE)
         axes.set_xscale("symlog", linthresh=3)
         axes.set_xticks([-100, -10, 0, 10, 100], ["−100", "−10", "0", "10", "100"])
+        axes.minorticks_off()
         axes.set(xlabel="standard errors from the target")
         title(axes, str(claim))
     names = [labels.buffet(setting, labels.varying(rows)) for _, setting in settings.iterrows()]
     every[0].set_yticks(range(len(names)), names)
     every[0].set_ylim(len(names) - 0.5, -0.5)
+    figure.suptitle(labels.shared(rows))
+    shared_legend(figure)
+    return figure
+
+
+@plate(
+    "dishes-exact",
+    ("dishes-exact",),
+    "The KS distance of $L_n$ from its exact Poisson law at each rung of each scenario, after a randomised "
+    "probability transform. An exact law stays in the shading 99 times in 100, whatever $n$. The control, "
+    "which has a wrong mean, can enter it only where that mean is nearly right.",
+)
+def dishes_exact(results: Results) -> Figure | None:
+    if results.measured("dishes-exact", "KS").empty:
+        return None
+    figure, (axes,) = panels(1, height=2.7)
+    for role, style in ROLES.items():
+        rows = results.measured("dishes-exact", "KS", role)
+        axes.plot(rows.n, rows.estimate * np.sqrt(rows.replicates), style, markersize=3, label=role)
+    log_axis(axes, "x")
+    log_axis(axes, "y")
+    axes.axhspan(axes.get_ylim()[0], KOLMOGOROV_99, **SHADE)
+    axes.set(xlabel="$n$", ylabel=r"KS distance $\times \sqrt{\mathrm{replicates}}$")
     shared_legend(figure)
     return figure
 
@@ -98,9 +124,9 @@ def first_customers(results: Results) -> Figure | None:
 @plate(
     "beta-hat",
     ("beta-hat",),
-    r"Left: the mean of $\hat\beta_n$ (marks) follows the stated centre $\log(\lambda a_n) / \log n$ "
-    r"(lines), and stays well above the true $\beta$ (thin lines) at every $n$. Middle: the size of the "
-    "nominal 5% test (shaded: the tolerance). Right: its power, with what the limit law predicts as lines.",
+    r"(a) The mean of $\hat\beta_n$ (marks), its stated centre $\log(\lambda a_n) / \log n$ (lines) and the "
+    r"true $\beta$ (thin levels). (b) The size of the nominal 5% test, with the tolerance shaded. (c) Its "
+    "power (marks) and what the limit law predicts (lines); this means little until the size is right.",
 )
 def beta_hat(results: Results) -> Figure | None:
     rows = one_per(commonest(results.measured("beta-hat"), "alpha", "c", "weights"), "beta")
@@ -119,6 +145,7 @@ def beta_hat(results: Results) -> Figure | None:
     tolerance = rows.tolerance[rows.measure == "size"].max()
     size.axhspan(0.05 - tolerance, 0.05 + tolerance, **SHADE)
     log_axis(size, "y", limits=(0.02, 1.2))
+    size.set_yticks([0.02, 0.05, 0.2, 1], ["0.02", "0.05", "0.2", "1"])
     gap = str(against).rpartition(" ")[2]
     for axes, heading, ylabel in (
         (centre, "Bias", r"$\hat\beta_n$"),
@@ -128,6 +155,6 @@ def beta_hat(results: Results) -> Figure | None:
         axes.set(xlabel="$n$", ylabel=ylabel)
         log_axis(axes, "x")
         title(axes, heading)
-    figure.suptitle(labels.shared(rows), fontsize="medium")
+    figure.suptitle(labels.shared(rows))
     shared_legend(figure)
     return figure

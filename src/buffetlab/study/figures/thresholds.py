@@ -27,11 +27,12 @@ OFF_SCALE = 700
 
 @plate(
     "required-n",
-    (),
+    ("dishes-lln", "dishes-clt", "beta-hat", "mean-lln", "mean-clt", "prediction-clt", "interval-coverage"),
     "The $n$ from which each limit is within tolerance, on a doubly logarithmic scale. It is exact where "
     "the law of $L_n$ is known and simulated elsewhere. A projected value lies past the last rung and "
     "gives an order of magnitude only. The shaded strip holds what is never within tolerance, or not by "
     "$10^{300}$.",
+    overview=True,
 )
 def required_n(results: Results) -> Figure | None:
     rows = commonest(results.table("required_n").rename(columns={"model": "scenario"}), "alpha", "c")
@@ -73,5 +74,5 @@ def required_n(results: Results) -> Figure | None:
     }
     handles = [Line2D([], [], **style) for style in keys.values()]
     figure.legend(handles, keys.keys(), loc="outside lower center", ncols=ceil(len(keys) / 2))
-    figure.suptitle(labels.buffet(rows.iloc[0], ("alpha", "c")), fontsize="medium")
+    figure.suptitle(labels.buffet(rows.iloc[0], ("alpha", "c")))
     return figure
