@@ -120,7 +120,7 @@ def test_fit_never_overwrites_its_input():
         (["simulate", "-n", 5, "--beta", 1], "beta < 1"),
         (["simulate", "-n", 5, "--weights", "uniform:1"], "uniform:LOW,HIGH"),
         (["simulate", "-n", 5, "--replicates", 2], "--statistics"),
-        (["simulate", "-n", "1e12"], "simulate"),
+        (["simulate", "-n", "1e12"], "--statistics"),
     ],
 )
 def test_an_error_is_one_message(arguments, cause):

@@ -37,6 +37,7 @@ LONG = pd.DataFrame({"site": list("ppqrss"), "species": ["a", "b", "a", None, "b
         WIDE.astype(pd.SparseDtype(int, 0)),
         WIDE.astype(pd.SparseDtype(float, 0)),
         WIDE.where(WIDE > 0).astype(pd.SparseDtype(float)),
+        WIDE.astype(pd.SparseDtype(int, 1)),
         WIDE.reset_index(),
         WIDE.reset_index(drop=True).rename_axis("plot").reset_index(),
         WIDE.assign(soil=["wet", "wet", "dry", "dry"]),

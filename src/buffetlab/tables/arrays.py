@@ -40,7 +40,8 @@ def _from_frame(frame: Any, weight: str | None) -> Incidence:
     from buffetlab.tables.frames import labels_of
     from buffetlab.tables.reader import read_incidence
 
-    if weight is None and frame.size and all(hasattr(dtype, "fill_value") for dtype in frame.dtypes):
+    fills = {str(getattr(dtype, "fill_value", None)) for dtype in frame.dtypes}
+    if weight is None and frame.size and fills <= {"0", "0.0", "False", "nan"}:
         # Sparse columns throughout: a table of their cells would take units × features.
         return Incidence(frame.sparse.to_coo(), None, labels_of(frame.index), labels_of(frame.columns))
     return read_incidence(frame, weight=weight)
