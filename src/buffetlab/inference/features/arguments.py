@@ -1,15 +1,17 @@
 """Checks of the numbers that users pass to a fit's methods."""
 
-import math
+import sys
 from numbers import Real
+from typing import Any
 
 from scipy import special
 
 from buffetlab.errors import InputError
 
 
-def as_number(value: object, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(float(value)) < math.inf:
+def as_number(value: Any, name: str) -> float:
+    real = isinstance(value, Real) and not isinstance(value, bool)
+    if not real or not -sys.float_info.max <= value <= sys.float_info.max:
         raise InputError(f"{name} must be a finite number, not {value!r}")
     return float(value)
 

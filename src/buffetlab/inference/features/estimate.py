@@ -50,9 +50,11 @@ class Estimate:
         self.sample = sample
         self.space = Space(sample.units, float(sample.weights.mean()), min(1.0, float(sample.weights.min())))
         self._likelihood = Likelihood(sample)
-        self.point, self.log_likelihood = self.space.maximise(
-            self._likelihood, self.space.start, sample.features
-        )
+        # For β > 0 the share of singletons tends to β.
+        start = self.space.start + np.log([1 - 0.95 * sample.spectrum[1] / sample.features, 1])
+        self.point, self.log_likelihood = self.space.maximise(self._likelihood, start, sample.features)
+        if not sample.exchangeable:
+            self._try_far_side()
         self.beta, self.theta = self.space.natural(*self.point)
         self.c = self.theta - self.beta
         self.alpha = self._likelihood.best_alpha(self.beta, self.theta)
@@ -125,11 +127,23 @@ class Estimate:
     def _ceiling_text(self) -> str:
         return "1" if self.space.ceiling == 1 else f"the smallest weight, {self.space.ceiling:g}"
 
+    def _try_far_side(self) -> None:
+        """Uneven weights can raise a second hill towards β = −∞."""
+        x = self.space.box[0][1]
+        y, height = self._ridge(0, x)
+        if height > self.log_likelihood:
+            self.point, self.log_likelihood = self.space.maximise(
+                self._likelihood, np.array([x, y]), self.sample.features
+            )
+
     def _deviance(self, log_likelihood: float) -> float:
         return max(0.0, 2 * float(self.log_likelihood - log_likelihood))
 
     def _profile(self, axis: int, fixed: float) -> float:
-        """The highest log-likelihood with x (axis 0) or y (axis 1) held at `fixed`."""
+        return self._ridge(axis, fixed)[1]
+
+    def _ridge(self, axis: int, fixed: float) -> tuple[float, float]:
+        """With x (axis 0) or y (axis 1) held at `fixed`: the other's best value, and the log-likelihood."""
 
         def along(free: float) -> tuple[float, float]:
             beta, theta = self.space.natural(*((fixed, free) if axis == 0 else (free, fixed)))
@@ -174,8 +188,10 @@ class Estimate:
                 value, in_beta, in_theta = self._likelihood(self.space.ceiling - gap, theta)
                 return value, (in_beta + in_theta) * gap * theta / (gap + theta)
 
-            reach = log_total - floor
-            return summit(along, float(np.clip(y - x, -reach, reach)), (-reach, reach))
+            # Neither part may leave the box.
+            most = log_total - floor
+            least = math.log(max(math.expm1(log_total - self.space.box[0][1]), math.exp(-most)))
+            return summit(along, float(np.clip(y - x, least, most)), (least, most))[1]
 
         x, y = self.point
         floor, top = self.space.box[1]

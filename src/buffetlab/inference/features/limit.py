@@ -7,6 +7,8 @@ from buffetlab.inference.features.estimate import Estimate
 from buffetlab.inference.features.interval import Interval
 from buffetlab.theory.mean import corrected_mean
 
+_AT_THE_POLE = 0.999
+
 
 def limit_interval(estimate: Estimate, level: float) -> Interval:
     """The bias-corrected interval, widened on each side by the bias at that end of β's interval.
@@ -31,8 +33,10 @@ def limit_interval(estimate: Estimate, level: float) -> Interval:
     betas = estimate.interval("beta", level)
     lowest, highest = sorted(corrected(max(beta, 0.0))[0] for beta in betas)
     low, high = centre - math.hypot(margin, centre - lowest), centre + math.hypot(margin, highest - centre)
-    if betas[1] == 1 and r > 1:
+    if betas[1] == 1:
         # Z_n rises towards Z, without bound as β nears 1, so the mean so far is all that is known.
         floor = mean - quantile * math.sqrt(corrected(0.0)[1])
-        low, high = floor if estimate.boundaries else max(low, floor), math.inf
+        if estimate.beta > _AT_THE_POLE:
+            return Interval(math.inf, max(0.0, floor), math.inf, level)
+        low, high = max(low, floor), math.inf
     return Interval(max(0.0, centre), max(0.0, low), max(0.0, high), level)

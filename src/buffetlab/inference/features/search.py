@@ -17,7 +17,7 @@ class Space:
         """For so many units of this typical weight, and β below `ceiling`."""
         self.ceiling = ceiling
         floor = math.log(1e-7 * self.ceiling)
-        self.box = ((floor, math.log(1e4 * max(typical, 1))), (floor, math.log(1e6 * units * typical)))
+        self.box = ((floor, math.log(1e4)), (floor, math.log(1e6 * units * max(typical, 1))))
         self.start = np.log([self.ceiling, 3 * typical])
 
     def natural(self, x: float, y: float) -> tuple[float, float]:
@@ -50,10 +50,13 @@ def crossing(positive: Callable[[float], float], start: float, edge: float, step
     return None
 
 
-def summit(along: Callable[[float], tuple[float, float]], start: float, span: tuple[float, float]) -> float:
-    """The top of the hill that `start` is on; `along` gives a value and its slope."""
+def summit(
+    along: Callable[[float], tuple[float, float]], start: float, span: tuple[float, float]
+) -> tuple[float, float]:
+    """The place and height of the top of the hill that `start` is on; `along` gives a value and its slope."""
     remembered = cache(along)
     sign = math.copysign(1, remembered(start)[1])
     edge = span[sign > 0]
     top = crossing(lambda at: sign * remembered(at)[1], start, edge, 0.5)
-    return remembered(edge if top is None else top)[0]
+    place = edge if top is None else top
+    return place, remembered(place)[0]
