@@ -36,20 +36,33 @@ def lane_uniform(state: Words, lane: int, counter: np.uint64) -> float:
 
 @lean_kernel
 def flip_coins(
-    state: Words, beta: float, weights: Floats, inverses: Floats, masses: Floats, used: int, counts: Integers
+    state: Words,
+    beta: float,
+    weights: Floats,
+    inverses: Floats,
+    masses: Floats,
+    old: int,
+    births: Integers,
+    counts: Integers,
 ) -> None:
-    """Offer the dishes of masses[:used] to a chunk, and add to each customer's count."""
+    """Offer the dishes of masses[:old] to a chunk, and add to each customer's count.
+
+    A further dish takes the next lane at each customer in `births`, which is sorted.
+    """
     # Dishes that nobody takes fill the last vector, which is faster than a scalar remainder.
-    while used % _VECTOR:
-        masses[used] = -np.inf
-        used += 1
-    counter = state[3 * LANES]
+    for lane in range(old, LANES):
+        masses[lane] = -np.inf
+    counter, born = state[3 * LANES], 0
     for customer in range(weights.size):
         weight, inverse, count = weights[customer], inverses[customer], 0
-        for lane in range(used):
+        for lane in range((old + born + _VECTOR - 1) & -_VECTOR):
             taken = lane_uniform(state, lane, counter) < inclusion(masses[lane], beta, inverse)
             masses[lane] += weight if taken else 0.0
             count += taken
+        while born < births.size and births[born] == customer:
+            masses[old + born] = weight
+            born += 1
+            count += 1
         counts[customer] += count
         counter += np.uint64(1)
     state[3 * LANES] = counter

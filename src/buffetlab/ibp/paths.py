@@ -13,7 +13,7 @@ from buffetlab.ibp.rates import Parameters, inclusion
 from buffetlab.ibp.tastings import accumulate, draw_births, follow
 from buffetlab.ibp.weight_draws import Source, draw_weights
 
-_FIRST_CHUNK = 6
+_FIRST_CHUNK = 128
 _USUAL_CHUNK = 4096
 _LARGEST_CHUNK = 2**19
 _POPULAR = 0.05
@@ -46,7 +46,9 @@ def tasting_paths(
                 if should_stop(signal, replicate + served / rungs[-1]):
                     return
                 # Each chunk visits every dish, so it has to be long beside their number.
-                size = min(max(2 * served, _FIRST_CHUNK), max(4 * dishes, _USUAL_CHUNK), _LARGEST_CHUNK)
+                size = min(
+                    2 * served if served else _FIRST_CHUNK, max(4 * dishes, _USUAL_CHUNK), _LARGEST_CHUNK
+                )
                 size = min(size, int(rungs[rung]) - served)
                 weights = all_weights[:size]
                 draw_weights(rng, source, replicate, served, weights)
@@ -54,14 +56,28 @@ def tasting_paths(
                 births, born = draw_births(rng, model, totals, size, served, births)
                 if dishes + born > masses.size:
                     masses = with_room(masses, dishes, dishes + born)
-                first_took_any |= served == 0 and born > 0 and births[0] == 0
-                _serve_popular(
-                    lanes, model.beta, weights, inverses, masses[:dishes], lane_masses, takers, counts
-                )
-                tally = counts[: size if rung < counted else 0]
-                _serve_rest(
-                    rng, model.beta, weights, totals, inverses, masses, dishes, births[:born], takers, tally
-                )
+                if served == 0:
+                    first_took_any = born > 0 and births[0] == 0
+                    _serve_opening(
+                        lanes, model.beta, weights, inverses, masses, births[:born], lane_masses, counts
+                    )
+                else:
+                    _serve_popular(
+                        lanes, model.beta, weights, inverses, masses[:dishes], lane_masses, takers, counts
+                    )
+                    tally = counts[: size if rung < counted else 0]
+                    _serve_rest(
+                        rng,
+                        model.beta,
+                        weights,
+                        totals,
+                        inverses,
+                        masses,
+                        dishes,
+                        births[:born],
+                        takers,
+                        tally,
+                    )
                 k, k_sq = _collect(counts[:size])
                 k_sum, k_sq_sum, r_sum, r_sq_sum = k_sum + k, k_sq_sum + k_sq, r_sum + r, r_sq_sum + r_sq
                 served += size
@@ -78,6 +94,25 @@ def tasting_paths(
 
 
 @lean_kernel
+def _serve_opening(
+    lanes: Words,
+    beta: float,
+    weights: Floats,
+    inverses: Floats,
+    masses: Floats,
+    births: Integers,
+    lane_masses: Floats,
+    counts: Integers,
+) -> None:
+    """The first chunk, where no dish is rare enough for skipping to pay."""
+    for first in range(0, births.size, LANES):
+        group = births[first : first + LANES]
+        flip_coins(lanes, beta, weights, inverses, lane_masses, ZERO, group, counts)
+        for lane in range(group.size):
+            masses[first + lane] = lane_masses[lane]
+
+
+@lean_kernel
 def _serve_popular(
     lanes: Words,
     beta: float,
@@ -91,7 +126,7 @@ def _serve_popular(
     """Offer the popular dishes to a chunk. Their new masses are stored negated, to mark them as served."""
     dish, inverse = 0, inverses[0]
     while dish < masses.size:
-        used, demand = 0, 0.0
+        used, demand = ZERO, 0.0
         while dish < masses.size and used < LANES:
             chance = inclusion(masses[dish], beta, inverse)
             if chance > _POPULAR:
@@ -100,7 +135,7 @@ def _serve_popular(
                 demand += chance
             dish += 1
         if demand > _WORTH_LANES:
-            flip_coins(lanes, beta, weights, inverses, lane_masses, used, counts)
+            flip_coins(lanes, beta, weights, inverses, lane_masses, used, chosen[:0], counts)
             for lane in range(used):
                 masses[chosen[lane]] = -lane_masses[lane]
 
