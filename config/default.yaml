@@ -147,7 +147,7 @@ scenarios:
     c: 1
     n: [1e2, 1e3, 1e6, 1e9, 1e12, 1e15]
     replicates: 40000
-    claims: [mean-lln, mean-clt, prediction-clt, interval-coverage, mean-clt-stable, independent-replicates]
+    claims: [mean-exact, mean-lln, mean-clt, prediction-clt, interval-coverage, mean-clt-stable, independent-replicates]
 
   mean-mixture:
     about: A small α makes σ vary much from path to path.

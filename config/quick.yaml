@@ -43,6 +43,7 @@ scenarios:
     n: [1e3, 1e6, 1e12]
     replicates: 30000
     claims:
+      - mean-exact
       - mean-lln
       - mean-clt
       - prediction-clt

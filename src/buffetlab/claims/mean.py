@@ -18,7 +18,7 @@ from buffetlab.claims.errors_of_mean import (
     weight_spread,
     with_limit,
 )
-from buffetlab.evidence.measures import Floats, average, normal_shape, uniformity
+from buffetlab.evidence.measures import Floats, Measure, average, normal_shape, uniformity, zero_mean
 from buffetlab.theory.mean import mean_variance
 
 PATHS = ("paths",)
@@ -133,6 +133,32 @@ INTERVAL_COVERAGE = Claim(
     pace=mean_pace,
     outside=outside_theorem_8,
     options=with_limit,
+)
+
+
+def _exchangeable_moments(case: Case, covariance: float) -> Rungs:
+    alpha, means = case.model.alpha, case["K_mean"]
+    for rung, n in enumerate(case.n):
+        yield n, _two_moments(means[:, rung] - alpha, alpha / n + (1 - 1 / n) * covariance, "K̄")
+    if case.settings.get("limit"):
+        yield case.n[-1], _two_moments(case["Z"][:, -1] - alpha, covariance, "Z")
+
+
+def _two_moments(centred: Floats, variance: float, name: str) -> list[Measure]:
+    return [zero_mean(centred, f"mean of {name}"), zero_mean(centred**2 - variance, f"variance of {name}")]
+
+
+MEAN_EXACT = Claim(
+    "mean-exact",
+    "the model",
+    r"For $R \equiv 1$, $\bar K_n$ has mean $\alpha$ and variance $\alpha/n + (1 - 1/n)\,\gamma$ at "
+    r"every $n$, and $Z$ has variance $\gamma = \alpha(1 - \beta)/(c + 1)$.",
+    PATHS,
+    test=lambda case: merged(
+        _exchangeable_moments(case, case.model.alpha * (1 - case.model.beta) / (case.model.c + 1))
+    ),
+    control=lambda case: Control("the K_i are uncorrelated", merged(_exchangeable_moments(case, 0.0))),
+    refuses=lambda case: unmet((case.unit_weights, "weights of 1")),
 )
 
 

@@ -145,8 +145,13 @@ def exactly_uniform(values: Floats, label: str = "") -> list[Measure]:
     """Exact tests of a probability transform. Its normal scores are sharper than KS on centre and scale."""
     scores = special.ndtri(np.clip(values, 1e-16, 1 - 1e-16))
     suffix = f", {label}" if label else ""
-    tests = [uniformity(values, f"KS{suffix}"), average(scores, f"mean{suffix}", "mean")]
-    return as_kind("exact", [*tests, unit_variance(scores, f"variance{suffix}", "exact_variance")])
+    spread = unit_variance(scores, f"variance{suffix}", "exact_variance")
+    # Holm's correction reaches far into the tail, where the normal approximation to χ² is too liberal.
+    below = float(special.chdtr(scores.size - 1, spread.estimate * (scores.size - 1)))
+    spread = replace(spread, p_value=2 * min(below, 1 - below))
+    return as_kind(
+        "exact", [uniformity(values, f"KS{suffix}"), average(scores, f"mean{suffix}", "mean"), spread]
+    )
 
 
 def _kolmogorov(name: str, distance: float, size: int, tolerance: str) -> Measure:
