@@ -78,7 +78,7 @@ def test_the_summary_keeps_apart_inside_outside_and_controls(results):
         "Theorem 5",
         "2 supported, 1 slow",
         "1 supported, 1 contradicted",
-        "1 undecided, 4 contradicted",
+        "4 contradicted, 1 undecided",
         "100 to 5×10⁴",
     )
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 PAGE_WIDTH = 6.8
 WIDEST_PANEL = 3.6
 LARGEST_EXPONENT = 305
+FAR_EXPONENTS = (1, 3, 10, 30, 100, 300)
 MARKERS = "os^Dv<"
 DASHES = ("-", "--", "-.", ":", "-", "--")
 SHADE: dict[str, Any] = {"color": "0.91", "linewidth": 0, "zorder": 0}
@@ -52,23 +53,41 @@ def power_of_ten(value: float) -> str:
     return ("" if float(mantissa) == 1 else rf"{float(mantissa):g} \times ") + f"10^{{{int(exponent)}}}"
 
 
-def log_axis(axes: Axes, which: str, most: int = 5, limits: tuple[float, float] | None = None) -> None:
-    """A log scale with a few whole decades marked. Call it last, as it fixes the limits."""
+def log_axis(axes: Axes, which: str, most: int = 5, spanning: tuple[float, float] | None = None) -> None:
+    """A log scale over the data, or over `spanning`, with a few ticks. Call it last, as it fixes the limits.
+
+    Past 40 decades the scale is doubly logarithmic, or all small values would fall on one spot.
+    """
     axis = getattr(axes, f"{which}axis")
-    if limits:
-        bottom, top = log10(limits[0]), log10(limits[1])
-    else:
-        low, high = axis.get_minpos(), axis.get_data_interval()[1]
-        bottom, top = (log10(low), log10(high)) if low <= high else (-1.0, 0.0)
-        margin = max(0.05 * (top - bottom), (1.1 - (top - bottom)) / 2)
-        bottom, top = bottom - margin, min(top + margin, LARGEST_EXPONENT)
+    low, high = spanning or (axis.get_minpos(), axis.get_data_interval()[1])
+    bottom, top = (log10(low), log10(high)) if low <= high else (-1.0, 0.0)
+    doubly = bottom > 0 and top - bottom > 40
+    margin = max(0.05 * (top - bottom), (1.1 - (top - bottom)) / 2)
+    bottom, top = (0.85 * bottom, top + 5) if doubly else (bottom - margin, top + margin)
     # The limits come first: those that matplotlib would choose can overflow.
-    axes.set(**{f"{which}lim": (10.0**bottom, 10.0**top)})
-    axes.set(**{f"{which}scale": "log"})
-    step = next(step for step in (1, 2, 3, 5, 10, 20, 50, 100, 200) if (top - bottom) / step <= most)
-    exponents = range(ceil(bottom / step) * step, floor(top) + 1, step)
-    axis.set_ticks([10.0**k for k in exponents], [f"$10^{{{k}}}$" for k in exponents])
+    axes.set(**{f"{which}lim": (10.0**bottom, 10.0 ** min(top, LARGEST_EXPONENT))})
+    set_scale = getattr(axes, f"set_{which}scale")
+    if doubly:
+        set_scale("function", functions=(_log_log, lambda y: 10 ** np.minimum(10.0**y, LARGEST_EXPONENT)))
+        ticks = {10.0**k: f"$10^{{{k}}}$" for k in FAR_EXPONENTS}
+    else:
+        set_scale("log")
+        ticks = _log_ticks(bottom, top, most)
+    ticks = {value: label for value, label in ticks.items() if bottom <= log10(value) <= top}
+    axis.set_ticks(list(ticks), list(ticks.values()))
     axis.set_minor_locator(NullLocator())
+
+
+def _log_log(values: NDArray[Any]) -> NDArray[Any]:
+    return np.log10(np.log10(np.maximum(values, 1.001)))
+
+
+def _log_ticks(bottom: float, top: float, most: int) -> dict[float, str]:
+    if top - bottom < 2.5 and bottom > -4 and top < 2:
+        return {m * 10.0**k: f"{m * 10.0**k:g}" for k in range(-4, 2) for m in (1, 2, 5)}
+    step = next(step for step in (1, 2, 3, 5, 10, 20, 50, 100, 200) if (top - bottom) / step <= most)
+    exponents = range(ceil(bottom / step) * step, floor(min(top, LARGEST_EXPONENT)) + 1, step)
+    return {10.0**k: f"$10^{{{k}}}$" for k in exponents}
 
 
 def legend_below(axes: Axes, columns: int = 1, drop: float = 0.38) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from buffetlab.study.summary import HEADINGS, SUPERSCRIPTS, Line
 
-WIDTHS = (0.21, 0.15, 0.16, 0.16, 0.16, 0.16)
+WIDTHS = (0.2, 0.14, 0.17, 0.17, 0.17, 0.15)
 ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -21,7 +21,7 @@ def verdict_table(parts: dict[str, list[Line]]) -> str:
     )
     rows = [
         r"% Needs \usepackage{array,longtable}. Each count is of scenarios.",
-        r"{\footnotesize\setlength{\tabcolsep}{2pt}\setlength{\extrarowheight}{2pt}",
+        r"{\scriptsize\setlength{\tabcolsep}{2pt}\setlength{\extrarowheight}{2pt}",
         rf"\begin{{longtable}}{{{columns}}}",
         r"\hline",
         _row(HEADINGS),
@@ -38,5 +38,6 @@ def _row(cells: Iterable[str]) -> str:
     text = re.sub(
         r"(?<= )n(?= |$)", "$n$", RAISED.sub(lambda raised: f"$^{{{raised[0].translate(DIGITS)}}}$", text)
     )
+    text = re.sub(r"(?<=\d) (?=[a-z]{4})", "~", text)
     # The empty group keeps a leading bracket from being read as an argument of the row before.
     return rf"{{}}{text} \\"

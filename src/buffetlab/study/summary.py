@@ -77,7 +77,7 @@ def summarise(results: Results) -> dict[str, list[Line]]:
             _part(source, results.scenarios.loc[rows.scenario]),
             _tally(inside),
             _tally(outside),
-            _tally(rows[rows.role == "control"]),
+            dict(reversed(_tally(rows[rows.role == "control"]).items())),
             tuple(sorted({starts.min(), starts.max()})) if len(starts) else (),
             claim not in limits,
         )

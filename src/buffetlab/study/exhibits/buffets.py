@@ -38,14 +38,21 @@ def _unit(case: Case) -> bool:
 
 
 def _dense(last: float) -> list[int]:
-    inner = np.geomspace(2, last, PATH_RUNGS)[:-1]
-    return sorted({*(round(n) for n in inner), int(last)})
+    """Rungs that are even in log n, or in log log n for a path that is drawn on that scale."""
+    spacing = np.geomspace if last > 1e40 else np.linspace
+    exponents = spacing(np.log10(2), np.log10(last), PATH_RUNGS)[:-1]
+    return sorted({*(round(10**k) for k in exponents), int(last)})
 
 
 def _matrix(choose: Chooser) -> Iterator[Curve]:
     """A corner of one path: fewer customers if they taste so much that the table would be long."""
     claims = ("dishes-lln", "dishes-clt", "mean-lln", "mean-clt")
-    for case in choose(claims, prefer=lambda case: (_random(case), -abs(case.model.beta - 0.5))):
+    cases = choose(
+        claims,
+        lambda case: case.model.alpha <= ONES,
+        prefer=lambda case: (_random(case), -abs(case.model.beta - 0.5)),
+    )
+    for case in cases:
         path = case.model.sample(min(CUSTOMERS, int(case.n[-1])), branch(case.root, "matrix"), progress=False)
         corner = path.matrix[:, :DISHES].toarray() != 0
         corner = corner[corner.sum(axis=1).cumsum() <= ONES]

@@ -53,7 +53,9 @@ def _map_panel(axes: Axes, rows: pd.DataFrame, betas: list[float], gaps: list[fl
     colours = ListedColormap(SHADES)
     axes.pcolormesh(*corners, shades, cmap=colours, vmin=-0.5, vmax=3.5, edgecolors="white", linewidth=0.8)
     axes.set_xticks(range(len(betas)), [f"{beta:g}".replace("-", "−") for beta in betas])
-    values = (", ".join(f"{r:.3g}" for r in sorted(rows.r[rows.side == side].unique())[:3]) for side in sides)
+    values = (
+        " or ".join(f"{r:.3g}" for r in sorted(rows.r[rows.side == side].unique())[:3]) for side in sides
+    )
     names = [f"{SIDES[side]}\n({r})" if side else SIDES[side] for side, r in zip(sides, values, strict=True)]
     axes.set_yticks(range(len(sides)), names)
     axes.tick_params(length=0)
@@ -64,9 +66,9 @@ def _map_panel(axes: Axes, rows: pd.DataFrame, betas: list[float], gaps: list[fl
     "coverage-map",
     ("interval-corrected", "interval-coverage"),
     r"Coverage of the nominal 95% interval for $Z$ over $\beta$ and the mean weight $r$, with one standard "
-    "error: the paper's beside the bias-corrected one. A dagger marks a cell outside the hypotheses. With "
-    "constant weights $Z$ is drawn without the drift formula; with random ones its stand-in uses it past "
-    "the horizon.",
+    r"error: the paper's beside the bias-corrected one, which knows $\beta$. Paths with $\hat\sigma_n = 0$ "
+    "have no interval and are left out. With constant weights $Z$ is drawn without the drift formula; with "
+    "random ones its stand-in uses it past the horizon.",
     overview=True,
 )
 def coverage_map(results: Results) -> Figure | None:
@@ -107,12 +109,12 @@ def coverage_map(results: Results) -> Figure | None:
 )
 def coverage_by_n(results: Results) -> Figure | None:
     rows = results.measured("interval-coverage", "coverage.*")
+    if rows.empty:
+        return None
     biased = rows[(rows.r != 1) & (rows.beta > 0) & rows.outside.notna()]
     nearest = biased[biased.beta == biased.beta.min()]
     groups = (unit_weights(rows), random_weights(inside(rows)), nearest[nearest.r == nearest.r.max()])
     shown = [one_per(group) for group in groups if not group.empty] or [one_per(rows)]
-    if rows.empty:
-        return None
     figure, every = panels(len(shown), height=2.8, sharey=True)
     for axes, chosen in zip(every, shown, strict=True):
         for index, (level, line) in enumerate(chosen.groupby("target")):
@@ -165,8 +167,8 @@ def fit_calibration(results: Results) -> Figure | None:
     rows = one_per(rows[rows.kind != "note"], *labels.BUFFET, most=16)
     if rows.empty:
         return None
-    settings, rungs = rows.drop_duplicates("scenario"), sorted(rows.n.unique())[-3:]
-    place = {scenario: index for index, scenario in enumerate(settings.scenario)}
+    rungs = sorted(rows.n.unique())[-3:]
+    place = {scenario: index for index, scenario in enumerate(rows.scenario.unique())}
     height = 1.25 + len(place) * (0.14 + 0.07 * len(rungs))
     figure, every = panels(rows.measure.nunique(), height=height, sharey=True)
     for axes, (measure, rates) in zip(every, rows.groupby("measure", sort=False), strict=True):
@@ -181,9 +183,6 @@ def fit_calibration(results: Results) -> Figure | None:
         axes.axvline(target, **guide())
         axes.locator_params(axis="x", nbins=3)
         axes.set_xlabel(str(measure).replace("β", r"$\beta$").replace("Z", "$Z$"))
-    names = [labels.buffet(setting, labels.varying(rows)) for _, setting in settings.iterrows()]
-    every[0].set_yticks(range(len(names)), names)
-    every[0].set_ylim(len(names) - 0.5, -0.5)
-    figure.suptitle(labels.shared(rows))
+    labels.name_rows(every[0], rows)
     shared_legend(figure)
     return figure

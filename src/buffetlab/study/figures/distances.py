@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from buffetlab.plots.panels import SHADE, guide, legend_below, log_axis, panels, series, title
+from buffetlab.plots.panels import SHADE, guide, legend_below, log_axis, panels, series, shared_legend, title
 from buffetlab.study.figures import labels
 from buffetlab.study.figures.picking import commonest, inside, matching, one_per, random_weights, unit_weights
 from buffetlab.study.figures.plate import plate
@@ -39,27 +39,37 @@ def _draw(axes: Axes, panel: Panel) -> None:
         label = (
             panel.by_measure[key] if panel.by_measure else labels.buffet(line.iloc[0], labels.varying(rows))
         )
-        axes.plot(line.n, line.distance.where(line.distance > 0), label=label, **series(index))
+        axes.plot(line.n, line.distance.where(line.distance > 0), label=label, clip_on=False, **series(index))
     if rows.tolerance.notna().any():
         axes.axhline(rows.tolerance.max(), **guide())
-    log_axis(axes, "x")
-    log_axis(axes, "y")
     if (rows.measure == "KS").all():
-        axes.axhspan(axes.get_ylim()[0], KOLMOGOROV_99 / np.sqrt(rows.replicates.min()), **SHADE)
-    axes.set(xlabel="$n$", ylabel=panel.ylabel)
+        axes.axhspan(1e-9, KOLMOGOROV_99 / np.sqrt(rows.replicates.min()), **SHADE)
+    log_axis(axes, "x", most=4)
+    axes.set(xlabel="$n$")
     setting = labels.buffet(rows.iloc[0]) if panel.by_measure else labels.shared(rows)
     title(axes, f"{panel.heading}\n{setting}")
-    brief = panel.by_measure or (len(labels.varying(rows)) == 1 and labels.varying(rows) != ("weights",))
-    legend_below(axes, 2 if brief else 1)
 
 
 def _side_by_side(wanted: Sequence[Panel]) -> Figure | None:
+    """Panels share their scale if they show one quantity, and their legend if they show the same lines."""
     if not (shown := [panel for panel in wanted if (panel.rows.distance > 0).any()]):
         return None
-    lines = max(panel.rows.scenario.nunique() for panel in shown)
-    figure, every = panels(len(shown), height=2.7 + 0.12 * lines)
+    alike = len({panel.ylabel for panel in shown}) == 1
+    figure, every = panels(len(shown), sharey=alike)
     for axes, panel in zip(every, shown, strict=True):
         _draw(axes, panel)
+    for axes, panel in zip(every[:1] if alike else every, shown, strict=False):
+        rows = pd.concat([each.rows for each in shown]) if alike else panel.rows
+        heights = pd.concat([rows.distance[rows.distance > 0], rows.tolerance])
+        log_axis(axes, "y", spanning=(heights.min(), heights.max()))
+        axes.set_ylabel(panel.ylabel)
+    legends = {tuple(axes.get_legend_handles_labels()[1]) for axes in every}
+    if len(legends) == 1:
+        shared_legend(figure, columns=5 if len(every) > 1 else 2)
+    else:
+        for axes in every:
+            legend_below(axes, columns=1 if len(every) > 2 else 2)
+    figure.set_figheight(2.7 + (0.14 * max(map(len, legends)) if len(legends) > 1 else 0))
     return figure
 
 
@@ -71,24 +81,21 @@ def _by_model(rows: pd.DataFrame, most: int = 4) -> pd.DataFrame:
     return one_per(commonest(rows, "alpha", "c"), "beta", "weights", most=most)
 
 
-def _growth(rows: pd.DataFrame, ylabel: str) -> Figure | None:
-    power = rows[rows.beta > 0]
-    return _side_by_side(
-        [
-            Panel("Logarithmic growth", ylabel, _by_model(rows[rows.beta == 0])),
-            Panel("Power growth", "", _by_beta(unit_weights(power))),
-            Panel("Other weights", "", _by_model(power[~power.constant | (power.r != 1)])),
-        ]
-    )
-
-
 @plate(
     "dishes-clt-distance",
     ("dishes-clt",),
     "The distance of Theorem 5's statistic from its limit." + TOLERANCE + FLOOR,
 )
 def dishes_clt(results: Results) -> Figure | None:
-    return _growth(results.measured("dishes-clt", "KS"), KS)
+    rows = results.measured("dishes-clt", "KS")
+    power = rows[rows.beta > 0]
+    return _side_by_side(
+        [
+            Panel("Logarithmic growth", KS, _by_model(rows[rows.beta == 0])),
+            Panel("Power growth", KS, _by_beta(unit_weights(power))),
+            Panel("Other weights", KS, _by_model(power[~power.constant | (power.r != 1)])),
+        ]
+    )
 
 
 @plate(
@@ -122,17 +129,17 @@ def mean_clt(results: Results) -> Figure | None:
     return _side_by_side(
         [
             Panel(r"$\bar K_n - Z$, unit weights", KS, _by_beta(unit_weights(mean))),
-            Panel(r"$\bar K_n - Z$, random weights", "", _by_model(random_weights(mean))),
-            Panel("$V_n$, random weights", "", _by_model(prediction)),
+            Panel(r"$\bar K_n - Z$, random weights", KS, _by_model(random_weights(mean))),
+            Panel("$V_n$, random weights", KS, _by_model(prediction)),
         ]
     )
 
 
 @plate(
     "mean-phase",
-    ("mean-phase", "mean-clt-corrected"),
-    r"For $r \ne 1$ the centre of the studentised error should move as $n^{\beta - 1/2}$: back to zero "
-    r"below $\beta = 1/2$, nowhere at it and away above it. The corrected error has $b_n$ subtracted. The "
+    ("mean-phase", "mean-clt-corrected", "interval-coverage"),
+    r"For $r \ne 1$ the centre of the studentised error should scale as $n^{\beta - 1/2}$: it dies out "
+    r"below $\beta = 1/2$, stays put there and grows above. The corrected error has $b_n$ subtracted. The "
     "thin line is the tolerance; values far below it are mostly Monte Carlo noise.",
 )
 def mean_phase(results: Results) -> Figure | None:
@@ -147,14 +154,8 @@ def mean_phase(results: Results) -> Figure | None:
     chosen = _by_beta((paper if both.empty else both).sort_values("r", ascending=False, kind="stable"))
     corrected = one_per(matching(corrected, chosen), "beta")
     chosen = chosen.assign(tolerance=corrected.tolerance.max())
-    figure = _side_by_side(
-        [Panel("The paper's", "absolute mean, studentised", chosen), Panel("Corrected", "", corrected)]
-    )
-    if figure:
-        limits = np.array([axes.get_ylim() for axes in figure.axes])
-        for axes in figure.axes:
-            log_axis(axes, "y", limits=(limits.min(), limits.max()))
-    return figure
+    ylabel = "absolute mean, studentised"
+    return _side_by_side([Panel("The paper's", ylabel, chosen), Panel("Corrected", ylabel, corrected)])
 
 
 @plate(
@@ -221,6 +222,6 @@ def finite_menu(results: Results) -> Figure | None:
     return _side_by_side(
         [
             Panel(r"$N_i > 1/(1-\beta)$", ylabel, _by_model(bursts) if chosen.empty else chosen),
-            Panel("Control: one dish fewer", "", _by_model(matching(smaller, chosen))),
+            Panel("Control: one dish fewer", ylabel, _by_model(matching(smaller, chosen))),
         ]
     )

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 
 from buffetlab.plots.panels import power_of_ten
 
@@ -67,3 +68,11 @@ def varying(rows: pd.DataFrame) -> tuple[str, ...]:
 
 def shared(rows: pd.DataFrame) -> str:
     return buffet(rows.iloc[0], tuple(key for key in BUFFET if key not in varying(rows)))
+
+
+def name_rows(axes: Axes, rows: pd.DataFrame) -> None:
+    """For a figure with one scenario at each of y = 0, 1, …, from the top down."""
+    names = [buffet(setting, varying(rows)) for _, setting in rows.drop_duplicates("scenario").iterrows()]
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.figure.suptitle(shared(rows))

@@ -33,10 +33,8 @@ def _across_n(claim: str, statistic: str, results: Results) -> Figure | None:
             top.set(xlabel="normal quantile", xticks=[-2, 0, 2])
             bars(bottom, histogram.x, histogram.y)
             normal_density(bottom)
-            bottom.set(
-                xlabel=f"${statistic}$",
-                xticks=[-3, 0, 3] if abs(histogram.x).max() < 9 else bottom.get_xticks(),
-            )
+            bottom.set_xlabel(f"${statistic}$")
+            bottom.locator_params(axis="x", integer=True, nbins=4)
         every[0].set_ylabel("sample quantile")
         every[len(rungs)].set_ylabel("density")
         figure.suptitle(labels.buffet(exhibit.setting))
@@ -75,7 +73,7 @@ def mixture(results: Results) -> Figure | None:
         raw.set(xlabel=r"$\sqrt{n}\,(\bar K_n - Z)$", ylabel="density")
         studentised.set(xlabel=f"${STUDENTISED_MEAN}$")
         peak = max(exhibit["mixture"].y.max(), 0.4)
-        log_axis(raw, "y", limits=(peak / 500, peak * 1.3))
+        log_axis(raw, "y", spanning=(peak / 400, peak))
         title(raw, "As it is")
         title(studentised, "Studentised")
         figure.suptitle(f"{labels.buffet(exhibit.setting)}, {labels.at(exhibit['mixture'].n)}")

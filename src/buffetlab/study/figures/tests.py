@@ -58,7 +58,7 @@ def stability_cells(results: Results) -> Figure | None:
         bottom.set_xticks(4 * np.arange(len(variables)) + 1, [f"${VARIABLES.get(v, v)}$" for v in variables])
         bottom.set_xlabel("terciles of")
         title(top, f"{STABLE[claim]}\n{labels.stacked(rows.iloc[0], rows.n.max())}")
-    log_axis(every[0], "y", limits=(2e-3, 1.0))
+    log_axis(every[0], "y", spanning=(3e-3, 0.8))
     every[0].set_ylabel("KS distance in the cell")
     every[len(shown)].set_ylabel("variance in the cell")
     shared_legend(figure)
@@ -77,8 +77,7 @@ def first_customers(results: Results) -> Figure | None:
     rows = one_per(rows[~rows.measure.str.startswith("KS")], *labels.BUFFET, most=6)
     if rows.empty:
         return None
-    settings = rows.drop_duplicates("scenario")
-    place = {scenario: index for index, scenario in enumerate(settings.scenario)}
+    place = {scenario: index for index, scenario in enumerate(rows.scenario.unique())}
     figure, every = panels(rows.claim.nunique(), height=1.3 + 0.33 * len(place), sharex=True, sharey=True)
     for axes, (claim, tests) in zip(every, rows.groupby("claim", sort=False), strict=True):
         for (role, style), shift in zip(ROLES.items(), (-0.15, 0.15), strict=True):
@@ -91,10 +90,7 @@ def first_customers(results: Results) -> Figure | None:
         axes.minorticks_off()
         axes.set(xlabel="standard errors from the target")
         title(axes, str(claim))
-    names = [labels.buffet(setting, labels.varying(rows)) for _, setting in settings.iterrows()]
-    every[0].set_yticks(range(len(names)), names)
-    every[0].set_ylim(len(names) - 0.5, -0.5)
-    figure.suptitle(labels.shared(rows))
+    labels.name_rows(every[0], rows)
     shared_legend(figure)
     return figure
 
@@ -133,7 +129,7 @@ def beta_hat(results: Results) -> Figure | None:
     if rows.empty:
         return None
     figure, (centre, size, power) = panels(3, height=2.7)
-    against = rows.measure[rows.measure.str.startswith("power")].max()
+    against = max(rows.measure[rows.measure.str.startswith("power")], default="")
     for index, (beta, lines) in enumerate(rows.groupby("beta")):
         for axes, measure in ((centre, "β̂"), (power, against)):
             line = lines[lines.measure == measure]
@@ -144,13 +140,11 @@ def beta_hat(results: Results) -> Figure | None:
         size.plot(line.n, line.estimate, **series(index), label=rf"$\beta = {beta:g}$")
     tolerance = rows.tolerance[rows.measure == "size"].max()
     size.axhspan(0.05 - tolerance, 0.05 + tolerance, **SHADE)
-    log_axis(size, "y", limits=(0.02, 1.2))
-    size.set_yticks([0.02, 0.05, 0.2, 1], ["0.02", "0.05", "0.2", "1"])
-    gap = str(against).rpartition(" ")[2]
+    log_axis(size, "y", spanning=(0.025, 1))
     for axes, heading, ylabel in (
         (centre, "Bias", r"$\hat\beta_n$"),
         (size, "Size", "share rejected"),
-        (power, rf"Power against $\beta + {gap}$", "share rejected"),
+        (power, against.replace("power", "Power").replace("β", r"$\beta$"), "share rejected"),
     ):
         axes.set(xlabel="$n$", ylabel=ylabel)
         log_axis(axes, "x")

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from buffetlab.plots.panels import SHADE, guide, panels, series, title
+from buffetlab.plots.panels import FAR_EXPONENTS, SHADE, guide, panels, series, title
 from buffetlab.study.figures import labels
 from buffetlab.study.figures.picking import commonest
 from buffetlab.study.figures.plate import plate
@@ -21,7 +21,6 @@ METHODS: dict[str, dict[str, Any]] = {
     "never": {"marker": "x"},
 }
 COLUMNS, MOST_MODELS = 4, 6
-EXPONENTS = (1, 3, 10, 30, 100, 300)
 OFF_SCALE = 700
 
 
@@ -63,8 +62,8 @@ def required_n(results: Results) -> Figure | None:
         axes.tick_params(labelbottom=True)
     for axes in figure.axes[::COLUMNS]:
         axes.set_ylabel("required $n$")
-    names = [*(f"$10^{{{exponent}}}$" for exponent in EXPONENTS), "beyond"]
-    every[0].set_yticks(np.log10([*EXPONENTS, OFF_SCALE]), names)
+    names = [*(f"$10^{{{exponent}}}$" for exponent in FAR_EXPONENTS), "beyond"]
+    every[0].set_yticks(np.log10([*FAR_EXPONENTS, OFF_SCALE]), names)
     every[0].set_ylim(np.log10(0.65), np.log10(1100))
     keys = {f"${labels.weights(w)}$": series(index, marker="") for index, w in enumerate(models)}
     keys |= {
