@@ -45,6 +45,22 @@ def test_one_normal_law_gives_one_cluster():
     assert not fit_mixture(stats.norm.ppf(np.arange(0.5, 60) / 60), rng=1).labels.any()
 
 
+@pytest.mark.parametrize("unit", [1, 0.1])
+def test_rounding_makes_no_clusters(unit):
+    y = np.random.default_rng(1).normal(10, 2, 600).round() * unit
+    fit = fit_mixture(y, draws=300, rng=1)
+    assert not fit.labels.any()
+    assert f"steps of {unit}" in fit.notes[0]
+    assert fit_mixture(y, resolution=0, draws=300, rng=1).labels.max() > 5
+
+
+def test_a_true_spike_stays_a_cluster():
+    y = np.append(np.zeros(60), np.random.default_rng(1).normal(8, 1, 100))
+    fit = fit_mixture(y, draws=300, rng=1)
+    assert fit.labels.tolist() == [0] * 60 + [1] * 100
+    assert "occurs 60 times" in fit.notes[0]
+
+
 def test_a_wild_value_does_not_blur_the_rest():
     np.testing.assert_array_equal(fit_mixture([*Y, 1e12], draws=500, rng=1).labels, [*TRUTH, 3])
 

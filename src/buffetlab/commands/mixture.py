@@ -47,6 +47,7 @@ PARAMETERS = {
     "--draws", type=click.IntRange(1), help="In each chain. By default 10000, fewer for large files."
 )
 @click.option("--warmup", type=click.IntRange(0), help="By default half the draws, and at most 2000.")
+@click.option("--resolution", type=float, help="The step that the values were rounded to; 0 means exact.")
 @click.option("--chains", type=click.IntRange(1), default=4, show_default=True)
 @click.option("--sampler", type=click.Choice(["collapsed", "sticks"]), default="collapsed", show_default=True)
 @click.option(

@@ -11,7 +11,8 @@ from buffetlab.inference.mixture.base import NormalInverseGamma
 from buffetlab.inference.mixture.chains import SAMPLERS, run_chains
 from buffetlab.inference.mixture.conjugate import Floats, Model, standard_model
 from buffetlab.inference.mixture.result import MixtureFit
-from buffetlab.kingman.checks import whole
+from buffetlab.inference.mixture.rounding import rounding_step, spread_ties
+from buffetlab.kingman.checks import real, whole
 from buffetlab.kingman.prior import PoissonKingman
 from buffetlab.streams import Seed, root_sequence
 
@@ -26,6 +27,7 @@ def fit_mixture(
     prior: PoissonKingman | None = None,
     base: NormalInverseGamma | None = None,
     *,
+    resolution: float | None = None,
     draws: int | None = None,
     chains: int = 4,
     warmup: int | None = None,
@@ -41,6 +43,9 @@ def fit_mixture(
     (NaN, None, masked) are left out. Each chain makes `warmup` sweeps (half of `draws`, at most 2,000) and
     then `draws` more (10,000, falling to 2,000 for large samples). About `keep` partitions in all (2,000,
     falling to 200) are stored for the density and the clustering. The numbers do not depend on `workers`.
+
+    Equal values are spread evenly over an interval of width `resolution`, the step that the data were rounded
+    to; 0 takes them as exact. By default it is read from the data, or is 0 if `base` is given.
     """
     given = _as_values(y)
     observed = ~np.isnan(given)
@@ -54,7 +59,10 @@ def fit_mixture(
             f"{prior.name} expects of the order of {typical:.0f} clusters among {n} values, and the limit is "
             f"{MAX_CLUSTERS}. Choose a prior with fewer: prior_for_clusters, or --expect on the command line"
         )
-    base = NormalInverseGamma.for_data(values) if base is None else base
+    if resolution is None:
+        resolution = rounding_step(values) if base is None else 0.0
+    spread = spread_ties(values, real("resolution", resolution, 0, 1e140))
+    base = NormalInverseGamma.for_data(spread) if base is None else base
     if not isinstance(base, NormalInverseGamma):
         raise InputError(f"base must be a NormalInverseGamma(m0, k0, a0, b0), not {base!r}")
     if sampler not in SAMPLERS:
@@ -71,7 +79,7 @@ def fit_mixture(
     if chains * kept_each * n > 10**9:
         raise InputError(f"{keep} partitions of {n} values pass the limit of 1e9 labels; lower keep")
 
-    model, root = _standardised(values, base), root_sequence(rng)
+    model, root = _standardised(spread, base), root_sequence(rng)
     stops = warmup + np.arange(1, kept_each + 1) * draws // kept_each
     trace, kept = run_chains(model, prior, sampler, chains, warmup + draws, stops, root, workers, progress)
     return MixtureFit(
@@ -83,7 +91,7 @@ def fit_mixture(
         n_clusters=trace[:, warmup:, 0].astype(np.int64),
         log_likelihood=trace[:, warmup:, 1] - n / 2 * math.log(2 * math.pi * base.b0),
         partitions=kept.reshape(-1, n),
-        notes=_notes(values, given.size - n),
+        notes=_notes(values, given.size - n, resolution),
         _model=model,
         _root=root,
     )
@@ -121,12 +129,16 @@ def _standardised(y: Floats, base: NormalInverseGamma) -> Model:
     return model
 
 
-def _notes(y: Floats, missing: int) -> tuple[str, ...]:
+def _notes(y: Floats, missing: int, resolution: float) -> tuple[str, ...]:
     notes = [f"{missing} missing value{'s' * (missing > 1)} left out"] if missing else []
     distinct, counts = np.unique(y, return_counts=True)
-    if counts.max() >= max(10, y.size / 20):
+    if resolution and counts.max() > 1:
         notes.append(
-            f"the value {distinct[counts.argmax()]:g} occurs {counts.max()} times. The model takes values as "
-            "exact, so heavy ties can form narrow clusters of their own"
+            f"values are taken as rounded to steps of {resolution:g}; resolution 0 takes them as exact"
+        )
+    elif counts.max() >= max(10, y.size / 20):
+        notes.append(
+            f"the value {distinct[counts.argmax()]:g} occurs {counts.max()} times. Ties are taken as exact, "
+            "and can form narrow clusters of their own; if they are due to rounding, set resolution"
         )
     return tuple(notes)

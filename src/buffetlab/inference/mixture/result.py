@@ -13,6 +13,7 @@ from buffetlab.inference.mixture.base import NormalInverseGamma
 from buffetlab.inference.mixture.conjugate import Floats, Labels, Model
 from buffetlab.inference.mixture.density import RandomDensities, draw_densities
 from buffetlab.inference.mixture.point_clustering import point_clustering
+from buffetlab.inference.mixture.rounding import alike_for_ties
 from buffetlab.kingman.checks import real
 from buffetlab.kingman.prior import PoissonKingman
 from buffetlab.streams import stream
@@ -86,7 +87,7 @@ class MixtureFit:
     @cached_property
     def labels(self) -> NDArray[np.int64]:
         """The point clustering, for each value given: 0, 1, … by increasing mean, and −1 where missing."""
-        found = point_clustering(self.partitions)
+        found = alike_for_ties(self.y, point_clustering(self.partitions))
         means = np.bincount(found, self.y) / np.bincount(found)
         labels = np.full(self.observed.size, -1)
         labels[self.observed] = np.argsort(np.argsort(means))[found]
