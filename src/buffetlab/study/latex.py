@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from buffetlab.study.summary import HEADINGS, SUPERSCRIPTS, Line
+from buffetlab.study.summary import HEADINGS, NOTE, SUPERSCRIPTS, Line
 
-WIDTHS = (0.2, 0.14, 0.17, 0.17, 0.17, 0.15)
+WIDTHS = (0.18, 0.14, 0.165, 0.175, 0.19, 0.15)
 ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -20,7 +20,7 @@ def verdict_table(parts: dict[str, list[Line]]) -> str:
         rf">{{\raggedright\arraybackslash}}p{{\dimexpr {width}\linewidth - 2\tabcolsep}}" for width in WIDTHS
     )
     rows = [
-        r"% Needs \usepackage{array,longtable}. Each count is of scenarios.",
+        r"% Needs \usepackage{array,longtable}.",
         r"{\scriptsize\setlength{\tabcolsep}{2pt}\setlength{\extrarowheight}{2pt}",
         rf"\begin{{longtable}}{{{columns}}}",
         r"\hline",
@@ -30,7 +30,7 @@ def verdict_table(parts: dict[str, list[Line]]) -> str:
     for part, lines in parts.items():
         rows += [rf"\multicolumn{{{len(WIDTHS)}}}{{l}}{{\emph{{{part}}}}} \\*"]
         rows += [*(_row(line.cells) for line in lines), r"\hline"]
-    return "\n".join([*rows, r"\end{longtable}}", ""])
+    return "\n".join([*rows, r"\end{longtable}", rf"\noindent {NOTE}\par}}", ""])
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from buffetlab.errors import InputError
 from buffetlab.files import write_text
 from buffetlab.study.results import Results
-from buffetlab.study.summary import HEADINGS, summarise
+from buffetlab.study.summary import HEADINGS, NOTE, summarise
 
 START, END = "<!-- verdicts:start -->", "<!-- verdicts:end -->"
 MARKUP = re.compile(r"[\\`*_\[\]<>|$&~]")
@@ -23,7 +23,7 @@ def update_readme(results: Path, readme: Path) -> None:
     rows = [_row(HEADINGS), "|" + "---|" * len(HEADINGS)]
     for part, lines in summarise(Results(results)).items():
         rows += [f"| **{part}** |" + " |" * (len(HEADINGS) - 1), *(_row(line.cells) for line in lines)]
-    updated = "\n".join([before + START, *rows, END + after])
+    updated = "\n".join([before + START, *rows, "", NOTE, END + after])
     if updated != text:
         write_text(readme, updated)
 

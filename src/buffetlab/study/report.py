@@ -15,7 +15,7 @@ from buffetlab.study.figures.plate import Plate
 from buffetlab.study.latex import verdict_table
 from buffetlab.study.mathml import typeset
 from buffetlab.study.results import Results
-from buffetlab.study.summary import HEADINGS, customers, summarise
+from buffetlab.study.summary import HEADINGS, NOTE, customers, summarise
 
 TEMPLATES = Path(__file__).with_name("templates")
 LATEX = "verdicts.tex"
@@ -69,6 +69,7 @@ def write_report(results: Path, figures: Path, page: Path) -> None:
     html = environment.get_template("report.html").render(
         font=_embedded(TEMPLATES / "math.woff"),
         headings=HEADINGS,
+        note=NOTE,
         parts=parts,
         trials=_trials(tables),
         failures=list(tables.failures.itertuples()),

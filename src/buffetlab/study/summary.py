@@ -8,6 +8,10 @@ from buffetlab.study.results import Results
 
 VERDICTS = ("supported", "slow", "undecided", "contradicted")
 HEADINGS = ("Claim", "Source", "Inside its hypotheses", "Outside them", "Controls", "Holds from n")
+NOTE = (
+    "Counts are of scenarios. The last column is the range, over the supported scenarios inside the "
+    "hypotheses, of the first rung from which each stays within tolerance."
+)
 PARTS = {
     "buffet": "The weighted IBP paper",
     "beyond": "Past the paper",

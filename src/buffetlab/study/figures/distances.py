@@ -200,7 +200,7 @@ def rate_bounds(results: Results) -> Figure | None:
     chosen = one_per(rows[rows.measure.isin(names) & (rows.beta != 0)], "beta", most=2)
     return _side_by_side(
         [
-            Panel("Lemma 2", "mean distance from the limit", lines, names)
+            Panel("Three ratios", "mean distance from the limit", lines, names)
             for _, lines in chosen.groupby("beta")
         ]
     )

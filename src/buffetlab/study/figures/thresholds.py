@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from buffetlab.plots.panels import FAR_EXPONENTS, SHADE, guide, panels, series, title
+from buffetlab.plots.panels import FAR_EXPONENTS, SHADE, panels, series, title
 from buffetlab.study.figures import labels
 from buffetlab.study.figures.picking import commonest
 from buffetlab.study.figures.plate import plate
@@ -20,17 +20,17 @@ METHODS: dict[str, dict[str, Any]] = {
     "at most": {"marker": "v"},
     "never": {"marker": "x"},
 }
-COLUMNS, MOST_MODELS = 4, 6
+COLUMNS, MOST_MODELS = 4, 4
 OFF_SCALE = 700
 
 
 @plate(
     "required-n",
     ("dishes-lln", "dishes-clt", "beta-hat", "mean-lln", "mean-clt", "prediction-clt", "interval-coverage"),
-    "The $n$ from which each limit is within tolerance, on a doubly logarithmic scale. It is exact where "
-    "the law of $L_n$ is known and simulated elsewhere. A projected value lies past the last rung and "
-    "gives an order of magnitude only. The shaded strip holds what is never within tolerance, or not by "
-    "$10^{300}$.",
+    "The $n$ from which each limit is within tolerance, on a doubly logarithmic scale: exact where the law "
+    "of $L_n$ is known, and simulated elsewhere. “At most” is within tolerance at the first rung already. "
+    "A projected value lies past the last rung and is a rough guide only. The strip at the top holds what "
+    "never comes within tolerance, or not by $10^{300}$. Further weight laws are in required_n.csv.",
     overview=True,
 )
 def required_n(results: Results) -> Figure | None:
@@ -47,13 +47,13 @@ def required_n(results: Results) -> Figure | None:
         for index, weights in enumerate(models):
             line = rows[(rows.claim == claim) & (rows.weights == weights)].sort_values("beta")
             finite, style = np.isfinite(line.n), series(index, marker="")
-            # Marks off the scale are staggered, so that they do not hide each other.
+            # Marks shrink from model to model, and are staggered off the scale, so that none is hidden.
             off_scale = np.log10(OFF_SCALE) + 0.3 * ((index + 0.5) / len(models) - 0.5)
             height = np.log10(np.log10(line.n.clip(lower=5))).where(finite, off_scale)
             axes.plot(line.beta, height.where(finite), **style, linewidth=0.9)
             for method, some in line.groupby("method"):
-                axes.plot(some.beta, height[some.index], **series(index, linestyle="", **METHODS[method]))
-        axes.axvline(0.5, **guide(color="0.8", linewidth=0.5))
+                mark = series(index, linestyle="", markersize=4.6 - 0.7 * index, **METHODS[method])
+                axes.plot(some.beta, height[some.index], **mark)
         title(axes, claim)
     for axes in every[len(claims) :]:
         axes.remove()
