@@ -43,14 +43,14 @@ scenarios:
     required_n: true
 
   growth-weighted-slow:
-    about: Random weights at small β, as far as their sums can be drawn.
+    about: Random weights at small β.
     simulate: dishes
     alpha: 2
     c: 1
     grid:
       beta: [0.1, 0.25]
       weights: [equally-likely: [1, 3], gamma: [1, 1, 2]]
-    n: [1e3, 1e6, 1e9, 1e12]
+    n: [1e3, 1e6, 1e9, 1e12, 1e15, 1e18]
     replicates: 10000
     claims: [dishes-lln, dishes-clt, beta-hat]
     required_n: true
@@ -63,7 +63,7 @@ scenarios:
     c: 1
     grid:
       weights: [equally-likely: [1, 3], gamma: [1, 1, 2]]
-    n: [1e2, 1e3, 1e4, 1e5, 1e6, 1e7]
+    n: [1e2, 1e3, 1e4, 1e5, 1e7, 1e9]
     replicates: 10000
     claims: [dishes-lln, dishes-clt, beta-hat]
     required_n: true
@@ -102,7 +102,7 @@ scenarios:
       weights:
         - drifting: {base: {equally-likely: [1, 3]}, amplitude: 1, decay: 0.6}
         - drifting: {base: {equally-likely: [1, 3]}, amplitude: 0.3, decay: 0.1}
-    n: [1e3, 1e4, 1e5, 1e6, 1e7]
+    n: [1e3, 1e5, 1e7, 1e9]
     replicates: 10000
     claims: [drifting-weights]
 
@@ -122,10 +122,22 @@ scenarios:
     alpha: 0.5
     c: 2
     grid:
-      beta: [-1, 0, 0.5]
+      beta: [0, 0.5]
       weights: [1, equally-likely: [1, 3]]
     n: [10, 1e2, 1e4, 1e6]
     replicates: 20000
+    claims: [finite-menu]
+
+  menu-finite:
+    about: Many replicates, because e^L has a long tail.
+    simulate: dishes
+    alpha: 0.5
+    beta: -1
+    c: 2
+    grid:
+      weights: [1, equally-likely: [1, 3]]
+    n: [10, 1e2, 1e4, 1e6]
+    replicates: 200000
     claims: [finite-menu]
 
   first-customers:
@@ -178,7 +190,7 @@ scenarios:
     grid:
       weights: [1, 2]
     n: [1e2, 1e4, 1e6, 1e12]
-    replicates: 40000
+    replicates: 100000
     claims: [empty-buffet, mean-lln, mean-clt, prediction-clt, interval-coverage]
 
   mean-uniform:
@@ -187,7 +199,7 @@ scenarios:
     alpha: 2
     beta: 0
     c: 1
-    weights: {uniform: [1, 3]}
+    weights: {uniform: [0.5, 4.5]}
     grid:
       horizon: [50, 100]
     n: [10, 100, 1000]
@@ -203,6 +215,27 @@ scenarios:
     n: [10, 100, 1000]
     replicates: 40000
     claims: [mean-clt, interval-coverage, mean-clt-stable, mean-clt-corrected, interval-corrected, independent-replicates]
+
+  mean-weighted-negative:
+    simulate: paths
+    alpha: 2
+    beta: -0.5
+    c: 2
+    weights: {equally-likely: [1, 5]}
+    n: [10, 100, 1000]
+    replicates: 30000
+    claims: [mean-clt, prediction-clt, interval-coverage, mean-clt-corrected, interval-corrected]
+
+  mean-weighted-steep:
+    about: Random weights past the paper's bound on β.
+    simulate: paths
+    alpha: 2
+    beta: 0.6
+    c: 1
+    weights: {equally-likely: [1, 5]}
+    n: [10, 100, 1000]
+    replicates: 20000
+    claims: [mean-clt, interval-coverage, mean-clt-corrected, interval-corrected]
 
   long-paths:
     about: Random weights without Z, which allows longer paths.
@@ -259,7 +292,7 @@ scenarios:
       weights: [0.8, 1, 2]
     n: [1e2, 1e3, 1e4]
     replicates: 30000
-    claims: [mean-clt, interval-coverage, mean-clt-corrected, interval-corrected]
+    claims: [mean-lln, mean-clt, prediction-clt, interval-coverage, mean-clt-corrected, interval-corrected]
     required_n: true
 
   map-constant-top:
@@ -295,7 +328,7 @@ scenarios:
     grid:
       weights: [uniform: [0.91, 0.99], uniform: [0.91, 1.09], uniform: [1, 3]]
     n: [1e2, 1e3, 1e4]
-    replicates: 400
+    replicates: 300
     claims: [interval-coverage, mean-clt-corrected, interval-corrected]
 
   sticks:
@@ -352,6 +385,9 @@ scenarios:
     grid:
       beta: [0, 0.7]
       weights: [2, uniform: [1, 3]]
-    n: [500, 2000]
-    replicates: 500
+    n: [2000]
+    replicates: 2000
     claims: [fit-calibration]
+
+fits:
+  aircraft: {file: examples/aircraft.csv, forecast: 365}

@@ -112,6 +112,9 @@ scenarios:
     beta: 0.5
     c: 5
     weights: 2
-    n: [50, 200]
-    replicates: 40
+    n: [200]
+    replicates: 100
     claims: [fit-calibration]
+
+fits:
+  aircraft: {file: examples/aircraft.csv, forecast: 365}

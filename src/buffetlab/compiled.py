@@ -24,6 +24,11 @@ def inlined(function: Function) -> Function:
     return _compile(function, inline="always")
 
 
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no array, and so can skip numba's atomic reference counts on its arguments."""
+    return _compile(function, _nrt=False)
+
+
 def _compile(function: Function, **options: Any) -> Function:
     # numba watches the kernel's own file alone and misses edits to a helper in another one,
     # so each state of the imported sources gets a folder to itself.

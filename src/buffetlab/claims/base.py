@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from buffetlab.evidence.measures import Floats, Measure
+from buffetlab.evidence.verdicts import Pace
 from buffetlab.streams import stream
 from buffetlab.theory.dishes import Parameters
 
@@ -43,6 +45,11 @@ class Case:
     def unit_weights(self) -> bool:
         return bool(self.model.weights.constant and self.model.weights.mean == 1)
 
+    @property
+    def random_weights(self) -> bool:
+        """q > r². A constant that drifts is not random."""
+        return bool(self.theory.q > self.theory.r**2 * (1 + 1e-12))
+
     def noise(self, *purpose: str | int) -> np.random.Generator:
         """Random numbers for randomised tests, independent of the samples."""
         return stream(self.root, "noise", *purpose)
@@ -75,14 +82,17 @@ class Claim:
     """The kinds of scenario that supply its columns."""
     test: Callable[[Case], Rungs]
     control: Callable[[Case], Control]
-    pace: Callable[[Case, float], float] = lambda case, n: n**-0.5
-    """The order of the slowest error at n, if the statement is true."""
+    pace: Callable[[Case, float], float] | None = lambda case, n: n**-0.5
+    """The order of the slowest error at n, if the statement is true; None if it is not about a limit."""
     outside: Callable[[Case], str | None] = _no_objection
     """The hypothesis that a case breaks. A contradiction there is a finding, not a failure."""
     refuses: Callable[[Case], str | None] = _no_objection
     """What the claim needs of a case in order to mean anything."""
     options: Callable[[Case], Mapping[str, Any]] = field(default=lambda case: {})
     """What the simulation must record for it."""
+
+    def pace_on(self, case: Case) -> Pace | None:
+        return partial(self.pace, case) if self.pace else None
 
 
 def unmet(*conditions: tuple[bool, str]) -> str | None:
@@ -96,9 +106,9 @@ def worst_from_here(errors: Floats) -> Floats:
 
 
 def merged(*parts: Rungs) -> Rungs:
-    """Several sets of measures as one ladder."""
-    ladder: dict[float, list[Measure]] = {}
+    """Several sets of measures as one ladder, with each name once a rung."""
+    ladder: dict[float, dict[str, Measure]] = {}
     for part in parts:
         for n, measures in part:
-            ladder.setdefault(n, []).extend(measures)
-    return sorted(ladder.items())
+            ladder.setdefault(n, {}).update((measure.name, measure) for measure in measures)
+    return [(n, list(ladder[n].values())) for n in sorted(ladder)]

@@ -41,6 +41,7 @@ FIT_CALIBRATION = Claim(
     ("fits",),
     test=_test,
     control=_control,
+    pace=None,
     refuses=lambda case: unmet((case.n[0] >= 10, "every n at least 10")),
     options=lambda case: {"ahead": AHEAD, "false_gap": FALSE_GAP},
 )

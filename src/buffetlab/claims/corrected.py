@@ -9,12 +9,12 @@ from buffetlab.claims.errors_of_mean import (
     coverage,
     is_biased,
     mean_error,
+    outside_conjecture,
     prediction_error,
     prediction_law,
     scaled_bias,
     sigma,
     tasting_variance,
-    unbounded_weights,
     weight_spread,
     with_limit,
 )
@@ -34,13 +34,14 @@ MEAN_CLT_CORRECTED = Claim(
     "mean-clt-corrected",
     "conjecture",
     r"For every $\beta < 1$, $\sqrt n\,(\bar K_n - Z - b_n) \to N(0, \sigma^2)$ with "
-    r"$b_n = \Lambda_n (1 - r) / (r (1 - \beta))$. With constant weights $Z$ is drawn without this formula. "
+    r"$b_n = \Lambda_n (1 - r) / (r (1 - \beta))$, if $n^{\beta - 1/2}(E R_n - r) \to 0$. "
+    r"With constant weights $Z$ is drawn without this formula. "
     r"With random ones its stand-in uses it past the horizon.",
     PATHS,
     test=lambda case: normal_law(case, (mean_error(case) - scaled_bias(case)) / sigma(case)),
     control=lambda case: _uncorrected(case, MEAN_CLT),
     pace=corrected_pace,
-    outside=unbounded_weights,
+    outside=outside_conjecture,
     options=with_limit,
 )
 
@@ -55,8 +56,8 @@ PREDICTION_CLT_CORRECTED = Claim(
         case, prediction_error(case) - (1 - case.model.beta) * scaled_bias(case)
     ),
     control=lambda case: _uncorrected(case, PREDICTION_CLT),
-    pace=lambda case, n: corrected_pace(case, n) ** (0.5 if case.model.weights.constant else 1),
-    outside=unbounded_weights,
+    pace=lambda case, n: corrected_pace(case, n) ** (1 if case.random_weights else 0.5),
+    outside=outside_conjecture,
 )
 
 
@@ -71,12 +72,12 @@ INTERVAL_CORRECTED = Claim(
     "interval-corrected",
     "conjecture",
     r"For every $\beta < 1$ the interval centred at $\bar K_n - \hat b_n$ covers $Z$ at its level, where "
-    r"$\hat b_n = \beta L_n (1 - \bar R_n) / (n \bar R_n (1 - \beta))$ and the variance has its term of "
-    r"order $\Lambda_n / n$.",
+    r"$\hat b_n = \beta L_n (1 - \bar R_n) / (n \bar R_n (1 - \beta))$ and the variance has its terms "
+    r"in $\Lambda_n$ and $\Lambda_n^2$.",
     PATHS,
     test=lambda case: coverage(case, corrected_studentised(case)),
     control=lambda case: _uncorrected(case, INTERVAL_COVERAGE),
     pace=corrected_pace,
-    outside=unbounded_weights,
+    outside=outside_conjecture,
     options=with_limit,
 )

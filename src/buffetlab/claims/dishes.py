@@ -39,12 +39,12 @@ def normal_law(case: Case, values: Floats) -> Rungs:
 def wrong_limit(case: Case) -> tuple[str, float]:
     """A slip in λ that makes a difference for these parameters."""
     theory = case.theory
-    without_r = replace(theory, r=1.0).limit
-    if abs(np.log(without_r / theory.limit)) > 0.15:
-        return "λ without r", without_r
-    if 0 < theory.beta < 0.85:
-        return "λ without the factor 1/β", theory.limit * theory.beta
-    return "λ with c + 3 in place of c", replace(theory, c=theory.c + 3).limit
+    slips = {
+        "λ without r": replace(theory, r=1.0).limit,
+        "λ without the factor 1/β": theory.limit * (theory.beta or 1),
+        "λ doubled": 2 * theory.limit,
+    }
+    return next((slip, limit) for slip, limit in slips.items() if abs(np.log(limit / theory.limit)) > 0.15)
 
 
 def counting_pace(case: Case, n: float) -> float:
@@ -128,12 +128,12 @@ def _poisson_law(case: Case, means: Floats) -> Rungs:
 
 
 def _exact_control(case: Case) -> Control:
-    if case.model.beta < 0:
-        return Control(
-            "L_n is Poisson(α), as L_1 is", _poisson_law(case, np.full_like(case.n, case.model.alpha))
-        )
-    limit_means = case.theory.limit * case.theory.norming(case.n)
-    return Control("the mean is λ a_n at every n", _poisson_law(case, limit_means))
+    means = exact_means(case)
+    if case.model.beta >= 0:
+        limit_means = case.theory.limit * case.theory.norming(case.n)
+        if (np.abs(limit_means - means) > 0.2 * np.sqrt(means)).any():
+            return Control("the mean is λ a_n at every n", _poisson_law(case, limit_means))
+    return Control("Λ a quarter too high", _poisson_law(case, 1.25 * means))
 
 
 DISHES_EXACT = Claim(

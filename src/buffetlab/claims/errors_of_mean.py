@@ -12,6 +12,7 @@ from buffetlab.evidence.measures import (
     proportion,
     standard_normal,
 )
+from buffetlab.ibp.weights import Drifting
 from buffetlab.theory.mean import bias, mean_variance, prediction_variance
 
 LEVELS = (0.8, 0.9, 0.95, 0.99)
@@ -55,7 +56,7 @@ def scaled_bias(case: Case) -> Floats:
 
 def prediction_law(case: Case, error: Floats) -> Rungs:
     """N(0, τ²), which for constant weights is the point mass at zero."""
-    if not case.model.weights.constant:
+    if case.random_weights:
         return ((n, standard_normal(values)) for n, values in case.by_rung(error / tau(case)))
     return (
         (n, [average(np.abs(values), "size over σ", "relative"), *normal_shape(values)])
@@ -79,17 +80,30 @@ def is_biased(case: Case) -> bool:
 
 def corrected_pace(case: Case, n: float) -> float:
     """Skewness dies as n^(−1/2), and the share of the variance that rare dishes add as Λ_n."""
-    return float(n ** -min(0.5, 1 - case.model.beta))
+    exponent = min(0.5, 1 - case.model.beta)
+    if isinstance(drift := case.model.weights, Drifting) and (gain := _drift_gain(case)) > 0:
+        exponent = min(exponent, drift.decay, gain)
+    return float(n**-exponent)
+
+
+def _drift_gain(case: Case) -> float:
+    """A drift n^(−d) gives √n (K̄_n − Z) a bias of order n^(β − 1/2 − d), which b_n does not remove."""
+    weights = case.model.weights
+    return float(weights.decay + 0.5 - case.model.beta) if isinstance(weights, Drifting) else np.inf
 
 
 def mean_pace(case: Case, n: float) -> float:
     beta = case.model.beta
-    return float(n ** (beta - 0.5)) if is_biased(case) and beta < 0.5 else corrected_pace(case, n)
+    return max(float(n ** (beta - 0.5)) if is_biased(case) and beta < 0.5 else 0, corrected_pace(case, n))
 
 
 def outside_theorem_8(case: Case) -> str | None:
     small_beta = case.model.beta < 0.5 or case.unit_weights
     return unmet((small_beta, "β ≥ 1/2 and the weights are not all 1")) or unbounded_weights(case)
+
+
+def outside_conjecture(case: Case) -> str | None:
+    return unmet((_drift_gain(case) > 0, "the weights drift too slowly")) or unbounded_weights(case)
 
 
 def unbounded_weights(case: Case) -> str | None:

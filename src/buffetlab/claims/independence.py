@@ -7,6 +7,7 @@ from buffetlab.claims.errors_of_mean import with_limit
 from buffetlab.claims.mean import PATHS
 from buffetlab.evidence.measures import Floats, Measure, as_kind, proportion, zero_mean
 
+MANY_TASTINGS = 100
 LAGS = (1, 2, 10, 100, 1000)
 
 
@@ -15,9 +16,12 @@ def _uncorrelated(first: Floats, second: Floats, name: str) -> Measure:
 
 
 def _test(case: Case) -> Rungs:
-    """Z has a density, so one tie shows that two replicates share a stream."""
+    """Two paths with many tastings agree in every statistic only if they share a stream."""
     z = case["Z"][:, -1]
-    ties = as_kind("exact", [proportion(np.diff(np.sort(z)) == 0, "replicates with the same Z", 0.0)])
+    records = np.column_stack([z, case["K_mean"], case["K_sq_mean"], case["R_mean"]])
+    busy = records[case["K_mean"][:, -1] * case.n[-1] >= MANY_TASTINGS]
+    repeated = np.arange(len(busy)) >= len(np.unique(busy, axis=0))
+    ties = as_kind("exact", [proportion(repeated, "paths that repeat another", 0.0)])
     lagged = [
         _uncorrelated(z[lag:], z[:-lag], f"correlation at lag {lag}") for lag in LAGS if 2 * lag < z.size
     ]
@@ -33,10 +37,10 @@ def _control(case: Case) -> Control:
 INDEPENDENT_REPLICATES = Claim(
     "independent-replicates",
     "the study",
-    r"No two replicates share a value of $Z$, and $Z$ is uncorrelated between replicates.",
+    r"No path repeats another, and $Z$ is uncorrelated between replicates.",
     PATHS,
     test=_test,
     control=_control,
-    refuses=lambda case: unmet((case.model.beta >= 0, "beta ≥ 0")),
+    refuses=lambda case: unmet((len(case.n) > 1 and case.n[-1] >= 1000, "two rungs or more, up to n ≥ 1000")),
     options=with_limit,
 )

@@ -97,7 +97,7 @@ MEAN_CLT = Claim(
 def _prediction_pace(case: Case, n: float) -> float:
     """For constant weights the noise of L_n leaves √n V_n of order √Λ_n."""
     noise = n ** (min(case.model.beta - 1, 0) / 2) if case.model.beta > 0 else np.log(n) / np.sqrt(n)
-    return float(max(mean_pace(case, n), noise)) if case.model.weights.constant else mean_pace(case, n)
+    return float(max(mean_pace(case, n), noise)) if not case.random_weights else mean_pace(case, n)
 
 
 PREDICTION_CLT = Claim(
@@ -188,7 +188,10 @@ MEAN_MIXTURE = Claim(
     ),
     pace=mean_pace,
     outside=outside_theorem_8,
-    refuses=lambda case: unmet((case.model.beta >= 0, "beta ≥ 0")),
+    refuses=lambda case: unmet(
+        (case.model.beta >= 0, "beta ≥ 0"),
+        (case.model.alpha <= 0.5 and case.model.c <= 1, "alpha ≤ 0.5 and c ≤ 1, or σ hardly varies"),
+    ),
     options=with_limit,
 )
 

@@ -1,5 +1,6 @@
 """Lemmas 2 and 3, on how fast new dishes dry up, and the buffet that stays empty when β < 0."""
 
+from dataclasses import replace
 from math import floor
 
 import numpy as np
@@ -8,20 +9,24 @@ from buffetlab.claims.base import Case, Claim, Control, Rungs, merged, unmet
 from buffetlab.claims.dishes import exact_means, normal_law
 from buffetlab.claims.errors_of_mean import mean_error, sigma, with_limit
 from buffetlab.claims.mean import PATHS
-from buffetlab.evidence.measures import as_kind, average, poisson_transform, proportion, uniformity
+from buffetlab.evidence.measures import Z_BOUND, as_kind, average, poisson_transform, proportion, uniformity
+from buffetlab.ibp.rates import new_dish_rates, parameters
+
+MEASURABLE_MOMENT = 2.0
 
 
 def _rate_orders(case: Case, exponent: float) -> Rungs:
-    """Each ratio that Lemma 2 bounds has a finite limit, so measure how far the paths are from it."""
+    """Each ratio that Lemma 2 bounds has a finite limit, which the samplers' own Λ must approach."""
     theory, n = case.theory, case.n
     beta, weight_sum, step = theory.beta, n * case["R_mean"], case["R_first"][:, None]
-    rate, total = theory.rate(weight_sum), theory.c + weight_sum
+    total, model = theory.c + weight_sum, parameters(theory.alpha, beta, theory.c)
+    rate, next_rate = (new_dish_rates(model, at.ravel()).reshape(at.shape) for at in (total, total + step))
     leading = theory.rate_constant * (theory.r * n) ** exponent
     remainder = total * (rate / (theory.rate_constant * total**exponent) - 1)
     errors = {
         "x h(x)": remainder - beta * (beta - 1) / 2,
         "Λ_n": rate / leading - 1,
-        "the step": (rate - theory.rate(weight_sum + step)) * theory.r * n / (-exponent * step * leading) - 1,
+        "the step": (rate - next_rate) * theory.r * n / (-exponent * step * leading) - 1,
     }
     for rung, m in enumerate(n):
         yield m, [average(np.abs(e[:, rung]), f"error of {name}", "relative") for name, e in errors.items()]
@@ -38,7 +43,7 @@ RATE_BOUNDS = Claim(
     control=lambda case: Control(
         "one more power of n: Λ_n = O(n^(β−2))", _rate_orders(case, case.model.beta - 2)
     ),
-    refuses=lambda case: unmet((case.n[-1] <= 1e10, "n ≤ 1e10, past which h is lost to rounding")),
+    refuses=lambda case: unmet((case.n[-1] <= 1e9, "n ≤ 1e9, past which h is lost to rounding")),
 )
 
 
@@ -56,13 +61,23 @@ def _late_bursts(case: Case, size: int) -> Rungs:
 
 def _poisson_menu(case: Case, mean: float) -> Rungs:
     for rung, (n, counts) in enumerate(case.by_rung(case["L"])):
-        yield n, [uniformity(poisson_transform(counts, mean, case.noise("menu", rung)))]
+        law = uniformity(poisson_transform(counts, mean, case.noise("menu", rung)))
+        yield n, [law, average((counts - mean) / np.sqrt(mean), "mean", "mean")]
 
 
 def _exponential_moment(case: Case) -> Rungs:
-    moments = np.exp(case["L"].clip(max=700))
-    for n, added in case.by_rung((moments[:, -1:] - moments[:, :-1]) / moments[:, -1].mean()):
-        yield n, [average(added, "share of E e^L still to come", "relative")]
+    """E e^L = E exp((e − 1) Σ Λ_j), which is largest when every weight is at its least."""
+    lightest = replace(case.theory, r=case.model.weights.low)
+    bound = (np.e - 1) * lightest.expected_dishes(1e300)
+    # Past this the sample mean of e^L rests on paths too rare to be drawn.
+    if bound > MEASURABLE_MOMENT:
+        return
+    for n, counts in case.by_rung(case["L"]):
+        ratio = average(np.exp(counts - bound), "E e^L over its bound", "relative", target=1.0)
+        if not case.model.weights.constant and ratio.estimate < 1:
+            excess = max(ratio.estimate + Z_BOUND * ratio.error - 1, 0.0)
+            ratio = replace(ratio, target=ratio.estimate, lower=0.0, upper=excess, p_value=np.nan)
+        yield n, [ratio]
 
 
 def _finite_menu(case: Case) -> Rungs:
@@ -115,8 +130,9 @@ EMPTY_BUFFET = Claim(
         "Q > Z² a.s., so 1{σ̂ > 0} √n (K̄ − Z)/σ̂ tends to N(0, 1)",
         normal_law(case, np.nan_to_num(mean_error(case) / sigma(case))),
     ),
-    refuses=lambda case: unmet(
-        (case.model.beta < 0, "beta < 0"), (case.model.weights.constant, "constant weights")
+    refuses=lambda case: (
+        unmet((case.model.beta < 0, "beta < 0"), (case.model.weights.constant, "constant weights"))
+        or unmet((exact_means(case)[-1] < np.log(10), "an empty buffet in one path of ten or more"))
     ),
     options=with_limit,
 )

@@ -73,7 +73,7 @@ def _stable(
         pace=clt.pace,
         outside=clt.outside,
         refuses=lambda case: (
-            unmet((constant_too or not case.model.weights.constant, "random weights")) or clt.refuses(case)
+            unmet((constant_too or case.random_weights, "random weights")) or clt.refuses(case)
         ),
         options=clt.options,
     )

@@ -12,10 +12,14 @@ from buffetlab.evidence.measures import RISK, Z_BOUND, Measure
 Ladder = Sequence[tuple[float, Sequence[Measure]]]
 """The measures at each n, in increasing order of n."""
 Pace = Callable[[float], float]
-"""The order of the distance at n if the statement is true; only its ratios matter."""
+"""The order of the distance at n if the statement is true; only its ratios matter.
+
+A claim about each n as it stands, and not about a limit, has None.
+"""
 Word = Literal["supported", "slow", "contradicted", "undecided"]
 
 LEAST_POWER = 0.9
+SHARE_OF_PACE = 1 / 4
 AMPLE_FALL = 2 / 3
 
 
@@ -55,7 +59,9 @@ class Verdict:
     """The first n from which every upper bound stays within tolerance."""
 
 
-def decide(ladder: Ladder, pace: Pace, tolerances: Mapping[str, float], family: ExactFamily) -> Verdict:
+def decide(
+    ladder: Ladder, pace: Pace | None, tolerances: Mapping[str, float], family: ExactFamily
+) -> Verdict:
     exact, limits = _of_kind(ladder, "exact"), _of_kind(ladder, "limit")
     power = min((family.power(m, tolerances[m.tolerance]) for _, m in exact), default=nan)
 
@@ -87,24 +93,29 @@ def decide(ladder: Ladder, pace: Pace, tolerances: Mapping[str, float], family: 
 
 
 def _trend(
-    ladder: Ladder, n: float, name: str, pace: Pace, tolerances: Mapping[str, float]
+    ladder: Ladder, n: float, name: str, pace: Pace | None, tolerances: Mapping[str, float]
 ) -> Literal["closing", "stalled", "unclear"]:
-    """Whether the last step falls at half the pace, on a log scale. A third off always counts."""
-    steps = [(rung, m) for rung, measures in ladder for m in measures if m.name == name and rung <= n]
-    if len(steps) < 2:
-        return "unclear"
-    (before, earlier), (_, latest) = steps[-2:]
-    if earlier.saturated and name != "mean":
-        centres = [m for rung, measures in ladder for m in measures if m.name == "mean" and rung == before]
-        if centres and centres[0].lower > tolerances["mean"]:
-            return _trend(ladder, n, "mean", pace, tolerances)
-    factor = max(sqrt(pace(n) / pace(before)), AMPLE_FALL)
-    shortfall = latest.distance - factor * earlier.distance
-    # Rungs of one path are correlated positively, if at all, so this overstates the noise.
-    noise = Z_BOUND * hypot(latest.error, factor * earlier.error)
-    if shortfall < -noise:
-        return "closing"
-    return "stalled" if shortfall > noise else "unclear"
+    """Only the last step can show a stall. If it shows nothing, a longer one may still show a fall."""
+    if pace is None:
+        return "stalled"
+    measures = {(rung, m.name): m for rung, at_rung in ladder for m in at_rung}
+    earlier_rungs = sorted((rung for rung, each in measures if each == name and rung < n), reverse=True)
+    for before in earlier_rungs:
+        centre = measures.get((before, "mean"))
+        off_centre = centre is not None and centre.lower > tolerances["mean"]
+        witness = "mean" if measures[before, name].saturated and off_centre else name
+        earlier, latest = measures[before, witness], measures[n, witness]
+        factor = max((pace(n) / pace(before)) ** SHARE_OF_PACE, AMPLE_FALL)
+        shortfall = latest.distance - factor * earlier.distance
+        # Rungs of one path are correlated positively, if at all, so this overstates the noise.
+        noise = Z_BOUND * hypot(latest.error, factor * earlier.error)
+        if shortfall < -noise:
+            return "closing"
+        if shortfall > noise and before == earlier_rungs[0]:
+            return "stalled"
+        if factor == AMPLE_FALL:
+            break
+    return "unclear"
 
 
 def _of_kind(ladder: Ladder, kind: str) -> list[tuple[float, Measure]]:

@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.compiled import Function, _compile, kernel
+from buffetlab.compiled import kernel
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int32]
@@ -16,11 +16,6 @@ RECORD_SIZE = 9
 
 ZERO = cast(int, np.int64(0))
 """For counters that are passed on: from a literal 0, numba would compile each callee twice."""
-
-
-def lean_kernel(function: Function) -> Function:
-    """A kernel that makes no array, and so can skip numba's atomic reference counts on its arguments."""
-    return _compile(function, _nrt=False)
 
 
 @kernel

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from buffetlab.ibp.arrays import Floats, lean_kernel
+from buffetlab.compiled import lean_kernel
+from buffetlab.ibp.arrays import Floats
 from buffetlab.ibp.blocks import should_stop
 from buffetlab.ibp.rates import Parameters, new_dish_rate
 from buffetlab.ibp.variates import binomial, poisson

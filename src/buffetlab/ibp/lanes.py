@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from buffetlab.compiled import inlined
-from buffetlab.ibp.arrays import Floats, Integers, lean_kernel
+from buffetlab.compiled import inlined, lean_kernel
+from buffetlab.ibp.arrays import Floats, Integers
 from buffetlab.ibp.rates import inclusion
 
 Words = NDArray[np.uint64]

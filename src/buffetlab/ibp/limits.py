@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from buffetlab.ibp.arrays import Floats, lean_kernel
+from buffetlab.compiled import lean_kernel
+from buffetlab.ibp.arrays import Floats
 from buffetlab.ibp.blocks import is_cancelled
 from buffetlab.ibp.expectations import expected_dishes, frequency_cumulant
 from buffetlab.ibp.rates import Parameters, inclusion, is_born, new_dish_rate

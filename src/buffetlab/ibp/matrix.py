@@ -7,8 +7,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import sparse
 
+from buffetlab.compiled import lean_kernel
 from buffetlab.ibp import requests
-from buffetlab.ibp.arrays import Floats, Integers, lean_kernel, with_room
+from buffetlab.ibp.arrays import Floats, Integers, with_room
 from buffetlab.ibp.blocks import should_stop, supervised
 from buffetlab.ibp.expectations import expected_dishes, frequency_cumulant, typical_weight
 from buffetlab.ibp.limits import draw_frequency

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
-from buffetlab.compiled import kernel
+from buffetlab.compiled import kernel, lean_kernel
 from buffetlab.ibp import arrays
-from buffetlab.ibp.arrays import ZERO, Floats, Integers, lean_kernel, with_room
+from buffetlab.ibp.arrays import ZERO, Floats, Integers, with_room
 from buffetlab.ibp.blocks import should_stop
 from buffetlab.ibp.lanes import LANES, Words, flip_coins
 from buffetlab.ibp.limits import Unborn, draw_frequency, draw_later_mass

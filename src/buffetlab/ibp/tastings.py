@@ -9,8 +9,8 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from buffetlab.compiled import inlined, kernel
-from buffetlab.ibp.arrays import ZERO, Floats, Integers, lean_kernel, with_room
+from buffetlab.compiled import inlined, kernel, lean_kernel
+from buffetlab.ibp.arrays import ZERO, Floats, Integers, with_room
 from buffetlab.ibp.rates import Parameters, inclusion, is_born, new_dish_rate
 
 _COINS_ABOVE = 0.3

@@ -12,15 +12,16 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from buffetlab.compiled import inlined, kernel
+from buffetlab.compiled import inlined, kernel, lean_kernel
 from buffetlab.ibp import arrays
-from buffetlab.ibp.arrays import ZERO, Floats, lean_kernel, with_room
+from buffetlab.ibp.arrays import ZERO, Floats, with_room
 from buffetlab.ibp.blocks import should_stop
 from buffetlab.ibp.limits import Unborn, draw_frequency, draw_later_mass
 from buffetlab.ibp.rates import Parameters, is_born, new_dish_rate
 from buffetlab.ibp.variates import binomial
 
 _STAGE_BIRTHS = 256.0
+_DISH_TASTINGS = 32.0
 _SLOTS = 4096
 _NEGLIGIBLE = 1e-40
 
@@ -74,7 +75,11 @@ def urn_paths(
 def _stage_size(model: Parameters, r: float, served: float, rate: float) -> float:
     """Short enough for Λ to change little and for few dishes to be born, unless hardly any is expected."""
     steady = 0.5 * (model.c + model.beta + r * served) / r
-    return max(1.0, np.floor(min(max(steady, 1.0 / rate), _STAGE_BIRTHS / rate, 3.0 * steady + 3.0)))
+    size = min(max(steady, 1.0 / rate), _STAGE_BIRTHS / rate, 3.0 * steady + 3.0)
+    # If −β dwarfs r, a newborn dish is popular at once, and its tastings must fit in the table of visits.
+    per_tasting = (model.c + r * (served + 1.0)) / (r - model.beta)
+    crowded = min(np.sqrt(2.0 * _STAGE_BIRTHS * per_tasting / rate), _DISH_TASTINGS * per_tasting)
+    return max(1.0, np.floor(min(size, crowded)))
 
 
 @lean_kernel

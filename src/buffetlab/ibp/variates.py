@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from buffetlab.ibp.arrays import lean_kernel
+from buffetlab.compiled import lean_kernel
 from buffetlab.special import log_poisson
 
 _REJECTION_FROM = 10.0

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from buffetlab.ibp.arrays import Floats, lean_kernel
+from buffetlab.compiled import lean_kernel
+from buffetlab.ibp.arrays import Floats
 from buffetlab.ibp.blocks import is_cancelled
 from buffetlab.ibp.variates import binomial
 from buffetlab.ibp.weights import Discrete, Drifting, Given, SciPyLaw, ShiftedGamma, Uniform, WeightLaw

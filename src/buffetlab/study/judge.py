@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from buffetlab.claims.registry import CLAIMS
 from buffetlab.evidence.verdicts import ExactFamily, Ladder, Verdict, decide
 from buffetlab.study.config import Study
 from buffetlab.study.required import thresholds
+from buffetlab.study.results import Results
 from buffetlab.study.scenario import BUFFET_KEYS, PRIOR_KINDS, Scenario, describe
 from buffetlab.study.tables import write_table
 
@@ -43,7 +43,7 @@ def judge(study: Study, load: Loader, results: Path) -> None:
     trials.sort(key=lambda trial: list(CLAIMS).index(trial.claim.name))
     family = ExactFamily.of(trial.ladder for trial in trials)
     verdicts = [
-        _verdict_row(t, decide(t.ladder, partial(t.claim.pace, t.case), study.tolerances, family), study)
+        _verdict_row(t, decide(t.ladder, t.claim.pace_on(t.case), study.tolerances, family), study)
         for t in trials
     ]
     claims = {
@@ -62,15 +62,9 @@ def judge(study: Study, load: Loader, results: Path) -> None:
 
 
 def failures(results: Path) -> list[str]:
-    """Each statement contradicted inside its hypotheses, and each control that is supported."""
-    table = pd.read_csv(results / "verdicts.csv")
-    statement = table.role == "statement"
-    wrong = (statement & table.outside.isna() & (table.verdict == "contradicted")) | (
-        ~statement & (table.verdict == "supported")
-    )
     return [
         f"the {row.role} of {row.claim} is {row.verdict} in {row.scenario} ({row.measure} at n = {row.n:g})"
-        for row in table[wrong].itertuples()
+        for row in Results(results).failures.itertuples()
     ]
 
 

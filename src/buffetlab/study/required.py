@@ -96,12 +96,11 @@ def _simulated(claim: Claim, case: Case, tolerances: Mapping[str, float]) -> tup
     if last + 1 < len(ladder):
         share = np.log(excess) / np.log(excess / excesses[last + 1]) if excess < inf else 1.0
         return n * (ladder[last + 1][0] / n) ** share, "simulated"
-    if (
-        claim.outside(case)
-        and decide(ladder, partial(claim.pace, case), tolerances, ExactFamily.of([])).word == "contradicted"
-    ):
+    pace = claim.pace_on(case)
+    assert pace is not None, "only a limit can require an n"
+    if claim.outside(case) and decide(ladder, pace, tolerances, ExactFamily.of([])).word == "contradicted":
         return inf, "never"
-    return _projected(partial(claim.pace, case), n, _linear_excess(ladder[last][1], tolerances)), "projected"
+    return _projected(pace, n, _linear_excess(ladder[last][1], tolerances)), "projected"
 
 
 def _excess(measures: Sequence[Measure], tolerances: Mapping[str, float]) -> float:

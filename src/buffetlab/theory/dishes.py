@@ -63,10 +63,10 @@ class Parameters:
 
     def tastings_given(self, weights: Floats) -> Floats:
         """E(K_i | R) for weights along the last axis. Given them, K_i is Poisson."""
-        rates = self.rates_given(weights)
-        means = np.empty_like(rates)
-        means[..., 0] = self.alpha
-        for i in range(1, weights.shape[-1]):
-            appeal = (weights[..., :i] * means[..., :i] - self.beta * rates[..., :i]).sum(axis=-1)
-            means[..., i] = rates[..., i] + appeal / (self.c + weights[..., :i].sum(axis=-1))
-        return means
+        return expected_tastings(self.rates_given(weights), weights, self.beta, self.c)
+
+
+def expected_tastings(rates: Floats, weights: Floats, beta: float, c: float) -> Floats:
+    """E(K_i | R) from Λ_{i−1} and R_i. Each J is a martingale, so a dish keeps on average its first one."""
+    added = rates * (weights - beta) / (c + np.cumsum(weights, axis=-1))
+    return rates + np.cumsum(added, axis=-1) - added

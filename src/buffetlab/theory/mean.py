@@ -5,6 +5,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import boxcox
 
 Value = float | NDArray[np.float64]
 
@@ -24,17 +25,28 @@ def bias(rate: Value, beta: float, r: Value) -> Value:
     return rate * (1 - r) / (r * (1 - beta))
 
 
-def corrected_mean(
-    n: Value, beta: float, dishes: Value, mean: Value, tasting_variance: Value, r: Value, spread: Value
-) -> tuple[Value, Value]:
-    """K̄_n less its estimated bias, and the variance of that about Z, for known β.
+def corrected_variance(beta: float, rate: Value, tasting_variance: Value, r: Value, spread: Value) -> Value:
+    """n Var(K̄_n − estimated bias − Z), given the first n weights: σ² and its terms in Λ_n and Λ_n².
 
-    The variance is σ̂_n²/n plus its term of order Λ_n/n, which is zero for R ≡ 1.
+    Both terms are zero for R ≡ 1. The second is the noise of R̄_n as a guess at r, and of later weights.
     """
-    rate = max(beta, 0.0) * dishes / n
+    variance = mean_variance(spread, tasting_variance)
+    if beta <= 0:
+        return variance
     share = (r - beta) / r
     counted = beta * (share / (1 - beta)) ** 2
     unborn = (spread - 1 + share**2 + spread * share) / (2 - beta)
-    variance = mean_variance(spread, tasting_variance) + rate * (counted + unborn - spread / r)
+    weights = (spread - 1) * (beta * rate / r) ** 2 * ((1 - beta) ** -2 + 1 / (3 - 2 * beta))
     # With weights barely above β the terms all but cancel; what no sample has seen is a floor.
-    return mean - bias(rate, beta, r), np.maximum(variance, rate * (counted + unborn)) / n
+    return np.maximum(variance - rate * spread / r, 0) + rate * (counted + unborn) + weights
+
+
+def corrected_mean(
+    n: Value, beta: float, dishes: Value, mean: Value, tasting_variance: Value, r: Value, spread: Value
+) -> tuple[Value, Value]:
+    """K̄_n less its bias, and the variance of that about Z, from β and the sample's totals alone."""
+    rate = max(beta, 0.0) * dishes / n
+    # β L_n / n follows the running means of the weights, and Λ_n only the last of them.
+    wander = (spread - 1) * (rate * (r - beta) / r) ** 2 * boxcox(n, 1 - 2 * beta)
+    variance = corrected_variance(beta, rate, tasting_variance, r, spread) + wander
+    return mean - bias(rate, beta, r), variance / n

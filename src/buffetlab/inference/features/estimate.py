@@ -78,6 +78,12 @@ class Estimate:
         statistic = self._deviance(self._profile(0, x))
         return BetaTest(beta0, statistic, float(special.chdtrc(1, statistic)))
 
+    def best_given(self, beta: float) -> tuple[float, float, float]:
+        """The α, β and θ of highest likelihood at this β, or at the nearest β that the search allows."""
+        x = float(np.clip(math.log(max(self.space.ceiling - beta, 1e-300)), *self.space.box[0]))
+        beta, theta = self.space.natural(x, self._ridge(0, x)[0])
+        return self._likelihood.best_alpha(beta, theta), beta, theta
+
     @cached_property
     def against_unweighted(self) -> WeightComparison:
         unweighted = Estimate(Sample(self.sample.matrix)).log_likelihood
