@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the last commit by each route, runs a study from each outside the checkout, and compares them.
 # Usage: tests/system/install.sh [make] [wheel] [git] [conda]    (all four by default; conda needs micromamba)
-set -euo pipefail
+set -Eeuo pipefail
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
 routes=("$@")
 [ $# -gt 0 ] || routes=(make wheel git conda)
@@ -36,7 +36,8 @@ for route in "${routes[@]}"; do
         from_pip wheel "file://$(echo "$PWD"/dist/*.whl)"
         ;;
     git)
-        from_pip git "git+file://$scratch/clone"
+        # Older pips want a host in the URL of a named requirement.
+        from_pip git "git+file://localhost$scratch/clone"
         ;;
     conda)
         micromamba create --quiet --yes --prefix "$scratch/env-conda" --file clone/environment.yml

@@ -3,7 +3,7 @@
 # Usage, as root: tests/system/slurm.sh [CONFIG]
 # The cluster lives in namespaces of its own: it has loopback only, leaves the machine's SLURM and munge
 # settings alone, and ends with this script.
-set -euo pipefail
+set -Eeuo pipefail
 cd "$(dirname "$0")/../.."
 config=${1:-config/quick.yaml}
 

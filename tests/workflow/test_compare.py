@@ -16,10 +16,10 @@ FIT = {"units": 1000000, "beta": 0.25, "interval": [0.125, 0.375], "c": float("n
 MANIFEST = {"seed": 1, "source": "abc", "versions": {"numpy": "2.4.6"}}
 
 
-def draw(folder, height):
+def draw(folder, height, title="n = 10"):
     with styled():
         figure = Figure(figsize=(2, 2))
-        figure.add_subplot(ylim=(0, 2)).plot([0, 1, 2], [0, height, 0])
+        figure.add_subplot(ylim=(0, 2), title=title).plot([0, 1, 2], [0, height, 0])
         save(figure, folder, "peak")
 
 
@@ -121,3 +121,8 @@ def test_a_moved_curve_is_found_in_both_formats(committed, fresh):
         "figures/peak.pdf",
         "figures/peak.png",
     ]
+
+
+def test_changed_text_is_found_in_a_pdf(committed, fresh):
+    draw(fresh / "figures", 1.0, title="n = 11")
+    assert "figures/peak.pdf: the drawing differs" in differences(committed, fresh)

@@ -24,6 +24,7 @@ PDF_POINTS = 0.01
 SHOWN_PER_FILE = 5
 NUMBER = re.compile(r"([-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)")
 PDF_STREAM = re.compile(rb">>\s*stream\n(.*?)\nendstream", re.DOTALL)
+TRUETYPE = b"\x00\x01\x00\x00\x00"
 
 
 def differences(committed: Path, fresh: Path) -> list[str]:
@@ -137,13 +138,15 @@ def _pixels(old: Path, new: Path) -> Iterator[str]:
 
 
 def _drawings(old: Path, new: Path) -> Iterator[str]:
-    """A PDF has no pixels, so its drawing commands, fonts and images are compared, uncompressed."""
-    ours, theirs = (
-        b"\n".join(map(zlib.decompress, PDF_STREAM.findall(path.read_bytes()))).decode("latin-1")
-        for path in (old, new)
-    )
-    if not _same_text(" ".join(ours.split()), " ".join(theirs.split()), _same_length):
+    if not _same_text(_drawing_commands(old), _drawing_commands(new), _same_length):
         yield "the drawing differs"
+
+
+def _drawing_commands(pdf: Path) -> str:
+    """A PDF has no pixels to compare. Its font files are left out: each fontTools release trims them anew."""
+    streams = map(zlib.decompress, PDF_STREAM.findall(pdf.read_bytes()))
+    words = (word for stream in streams if not stream.startswith(TRUETYPE) for word in stream.split())
+    return b" ".join(words).decode("latin-1")
 
 
 BY_SUFFIX = {".csv": _tables, ".json": _documents, ".png": _pixels, ".pdf": _drawings}
