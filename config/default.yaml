@@ -318,6 +318,7 @@ scenarios:
       weights: [uniform: [0.76, 0.94], uniform: [0.76, 1.24], uniform: [1, 3]]
     n: [1e2, 1e3, 1e4]
     replicates: 1000
+    shard_size: 250
     claims: [interval-coverage, mean-clt-corrected, interval-corrected]
 
   map-random-top:
@@ -387,6 +388,7 @@ scenarios:
       weights: [2, uniform: [1, 3]]
     n: [2000]
     replicates: 2000
+    shard_size: 500
     claims: [fit-calibration]
 
 fits:

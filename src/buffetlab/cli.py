@@ -2,24 +2,11 @@
 
 import pkgutil
 from importlib import import_module
-from typing import Any
 
 import click
 
 from buffetlab import commands
-from buffetlab.errors import InputError
-
-
-class Commands(click.Group):
-    """Turns each foreseen failure into one message and a non-zero exit."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
-        except (InputError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+from buffetlab.command_group import Commands
 
 
 @click.group(

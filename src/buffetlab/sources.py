@@ -14,7 +14,7 @@ def fingerprint(*modules: str) -> str:
     pending = [path for module in modules for path in _files_named(module)]
     reached = set(pending)
     while pending:
-        fresh = _imported_files(pending.pop()) - reached
+        fresh = imported_files(pending.pop()) - reached
         reached |= fresh
         pending.extend(fresh)
     return digest(reached)
@@ -36,7 +36,8 @@ def _files_named(module: str) -> Iterator[Path]:
 
 
 @cache
-def _imported_files(path: Path) -> frozenset[Path]:
+def imported_files(path: Path) -> frozenset[Path]:
+    """The buffetlab files that this one imports, at its top or inside a function."""
     names = []
     for node in ast.walk(ast.parse(path.read_bytes())):
         if isinstance(node, ast.Import):

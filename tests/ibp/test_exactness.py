@@ -191,3 +191,11 @@ def test_drift_formula_against_the_exact_mean_of_z(beta):
     beyond = steps[-2:].mean() * weights.size / (1 - beta)
     assert np.allclose(table.Z - table.Z_horizon, steps.sum() + beyond, rtol=0.01)
     assert_mean(table.Z_horizon, exact_moments(model, weights[:1000])["K_next"])
+
+
+def test_urns_when_newborn_dishes_are_popular_at_once():
+    model = WeightedIBP(1, -1, 2, 0.001)
+    urns, tastings = (model.simulate(2000, 300, rng=1, sampler=name) for name in ("urns", "tastings"))
+    for column in ("L", "K_mean", "K_sq_mean"):
+        assert stats.ks_2samp(urns[column], tastings[column]).pvalue > 0.001
+    assert len(model.simulate(10**5, 3, rng=1)) == 3

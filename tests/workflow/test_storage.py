@@ -30,7 +30,7 @@ def assert_whole(samples):
     expected = counting({}, 0, 6)
     assert list(samples) == list(expected)
     for name, array in expected.items():
-        np.testing.assert_array_equal(samples[name], array, strict=True)
+        np.testing.assert_array_equal(samples[name][:], array, strict=True)
 
 
 def test_shards_join_in_order_and_numpy_reads_them(shards):
@@ -108,3 +108,7 @@ def test_a_stamp_stands_only_while_its_files_do(tmp_path, change, stands):
     change(tmp_path)
     ledger.revoke_if_stale()
     assert ledger.stamp.exists() == stands
+
+
+def test_a_slice_crosses_shards(shards):
+    assert Samples(shards)["file"][2:5].tolist() == [1, 1.5, 2]

@@ -11,7 +11,7 @@ rule judge:
         plan.judge.stamp.with_suffix(".log"),
     threads: 1
     resources:
-        mem_mb=plan.judge_megabytes,
+        mem_mb=1000,
         runtime=120,
     params:
         config=config_json,

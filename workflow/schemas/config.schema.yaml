@@ -34,6 +34,7 @@ properties:
       required: [simulate, claims, replicates]
       properties:
         about: {type: string}
+        shard_size: {type: integer, minimum: 1}
         required_n: {type: boolean}
         simulate: {enum: [dishes, paths, fits, sticks, partitions]}
         claims: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}

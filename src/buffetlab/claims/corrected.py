@@ -18,14 +18,14 @@ from buffetlab.claims.errors_of_mean import (
     weight_spread,
     with_limit,
 )
-from buffetlab.claims.mean import INTERVAL_COVERAGE, MEAN_CLT, PATHS, PREDICTION_CLT
+from buffetlab.claims.mean import INTERVAL_COVERAGE, MEAN_CLT, PATHS, PREDICTION_CLT, is_precise
 from buffetlab.evidence.measures import Floats
 from buffetlab.theory.mean import corrected_mean
 
 
 def _uncorrected(case: Case, paper: Claim) -> Control:
     """The paper's version where the bias does not die out, and elsewhere that version's own control."""
-    if is_biased(case) and case.model.beta >= 0.5:
+    if is_biased(case) and (case.model.beta > 0.5 or (case.model.beta == 0.5 and is_precise(case))):
         return Control("no correction", paper.test(case))
     return paper.control(case)
 

@@ -9,7 +9,7 @@ from buffetlab.claims.base import Case, Claim, Control, Rungs, merged, unmet
 from buffetlab.claims.dishes import exact_means, normal_law
 from buffetlab.claims.errors_of_mean import mean_error, sigma, with_limit
 from buffetlab.claims.mean import PATHS
-from buffetlab.evidence.measures import Z_BOUND, as_kind, average, poisson_transform, proportion, uniformity
+from buffetlab.evidence.measures import as_kind, average, poisson_transform, proportion, uniformity
 from buffetlab.ibp.rates import new_dish_rates, parameters
 
 MEASURABLE_MOMENT = 2.0
@@ -72,12 +72,9 @@ def _exponential_moment(case: Case) -> Rungs:
     # Past this the sample mean of e^L rests on paths too rare to be drawn.
     if bound > MEASURABLE_MOMENT:
         return
+    varying = not case.model.weights.constant
     for n, counts in case.by_rung(case["L"]):
-        ratio = average(np.exp(counts - bound), "E e^L over its bound", "relative", target=1.0)
-        if not case.model.weights.constant and ratio.estimate < 1:
-            excess = max(ratio.estimate + Z_BOUND * ratio.error - 1, 0.0)
-            ratio = replace(ratio, target=ratio.estimate, lower=0.0, upper=excess, p_value=np.nan)
-        yield n, [ratio]
+        yield n, [average(np.exp(counts - bound), "E e^L over its bound", "relative", 1.0, varying)]
 
 
 def _finite_menu(case: Case) -> Rungs:

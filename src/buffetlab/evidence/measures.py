@@ -1,7 +1,7 @@
 """Distances between a sample and a stated law, each with its Monte Carlo error and 99% bounds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import inf, log, nan, sqrt
 from typing import Literal
 
@@ -17,6 +17,7 @@ Kind = Literal["limit", "exact", "note"]
 RISK = 0.01
 Z_BOUND = float(special.ndtri(1 - RISK / 2))
 FEWEST_VALUES = 8
+GRID = np.arange(1, 4097) / 4096
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,19 @@ class Measure:
     kind: Kind = "limit"
     saturated: bool = False
     """So near its greatest value that it hardly moves as the law closes in."""
+    at_most: bool = False
+    """The target is a ceiling, and any estimate below it is at distance zero."""
+    family: Literal["mean", "share", "cdf", ""] = ""
+    cdfs: Floats | None = field(default=None, compare=False)
+    """With `family`, what pooling needs: the sample's cdf and the one it is compared with, on a grid."""
 
     @property
     def distance(self) -> float:
-        return abs(self.estimate - self.target)
+        return _distance(self.estimate, self.target, self.at_most)
+
+
+def _distance(estimate: float, target: float, at_most: bool) -> float:
+    return max(estimate - target, 0.0) if at_most else abs(estimate - target)
 
 
 def as_kind(kind: Kind, measures: Iterable[Measure]) -> list[Measure]:
@@ -52,24 +62,39 @@ def uniformity(values: Floats, name: str = "KS", tolerance: str = "ks") -> Measu
     if values.size < FEWEST_VALUES:
         return Measure(name, values.size, tolerance=tolerance)
     # The unwrapped sort is several times faster than scipy.stats.kstest, and this is the study's hot spot.
-    gaps = np.sort(values) - np.arange(values.size) / values.size
-    return _kolmogorov(name, max(gaps.max(), 1 / values.size - gaps.min()), values.size, tolerance)
+    ordered = np.sort(values)
+    gaps = ordered - np.arange(values.size) / values.size
+    cdfs = np.array([np.searchsorted(ordered, GRID, "right") / values.size, GRID])
+    return from_distance(name, max(gaps.max(), 1 / values.size - gaps.min()), values.size, tolerance, cdfs)
 
 
 def same_law(first: Floats, second: Floats, name: str) -> Measure:
-    """The KS distance between two independent samples of equal size."""
-    return _kolmogorov(name, stats.ks_2samp(first, second, method="asymp").statistic, first.size // 2, "ks")
+    """The KS distance between two independent samples of equal size, with values in [0, 1]."""
+    # Sticks crowd at both ends, so the grid is even in the logit.
+    grid = special.expit(60 * GRID - 30)
+    cdfs = np.array([np.searchsorted(np.sort(each), grid, "right") / each.size for each in (first, second)])
+    distance = stats.ks_2samp(first, second, method="asymp").statistic
+    return from_distance(name, distance, first.size // 2, "ks", cdfs)
 
 
-def average(values: Floats, name: str, tolerance: str, target: float = 0.0) -> Measure:
+def average(values: Floats, name: str, tolerance: str, target: float = 0.0, at_most: bool = False) -> Measure:
     """A mean against its target, with bounds and a p-value that are normal in the number of replicates."""
     if values.size < FEWEST_VALUES:
         return Measure(name, values.size, target=target, tolerance=tolerance)
     estimate, error = float(values.mean()), float(values.std(ddof=1)) / sqrt(values.size)
-    distance = abs(estimate - target)
-    lower, upper = max(distance - Z_BOUND * error, 0.0), distance + Z_BOUND * error
+    return from_estimate(name, estimate, error, values.size, target, tolerance, at_most)
+
+
+def from_estimate(
+    name: str, estimate: float, error: float, size: int, target: float, tolerance: str, at_most: bool
+) -> Measure:
+    distance = _distance(estimate, target, at_most)
+    lower = max(distance - Z_BOUND * error, 0.0)
+    upper = max(_distance(estimate + side * Z_BOUND * error, target, at_most) for side in (-1, 1))
     p_value = 2 * float(special.ndtr(-distance / error)) if error else float(distance == 0)
-    return Measure(name, values.size, estimate, target, error, lower, upper, tolerance, p_value)
+    return Measure(
+        name, size, estimate, target, error, lower, upper, tolerance, p_value, at_most=at_most, family="mean"
+    )
 
 
 def zero_mean(values: Floats, name: str) -> Measure:
@@ -85,7 +110,10 @@ def unit_variance(values: Floats, name: str = "variance", tolerance: str = "vari
 
 def proportion(hits: NDArray[np.bool_], name: str, target: float, tolerance: str = "coverage") -> Measure:
     """A share against its target, with Clopper-Pearson bounds and an exact binomial p-value."""
-    size, count = hits.size, int(hits.sum())
+    return from_count(name, int(hits.sum()), hits.size, target, tolerance)
+
+
+def from_count(name: str, count: int, size: int, target: float, tolerance: str) -> Measure:
     if size < FEWEST_VALUES:
         return Measure(name, size, target=target, tolerance=tolerance)
     share = count / size
@@ -102,6 +130,7 @@ def proportion(hits: NDArray[np.bool_], name: str, target: float, tolerance: str
         tolerance=tolerance,
         p_value=min(1.0, 2 * float(min(tails))),
         saturated=share < target / 4,
+        family="share",
     )
 
 
@@ -117,7 +146,7 @@ def standard_normal(values: Floats) -> list[Measure]:
 
 def normal_shape(values: Floats) -> list[Measure]:
     """Normality tests that ignore centre and scale, and so are reported but decide nothing."""
-    if values.size < FEWEST_VALUES or not 0 < values.std() < inf:
+    if values.size < FEWEST_VALUES or not 1e-9 * abs(values.mean()) < values.std() < inf:
         return []
     with np.errstate(divide="ignore"):
         tests = {"Anderson-Darling": normal_ad(values), "Jarque-Bera": stats.jarque_bera(values)}
@@ -154,7 +183,7 @@ def exactly_uniform(values: Floats, label: str = "") -> list[Measure]:
     )
 
 
-def _kolmogorov(name: str, distance: float, size: int, tolerance: str) -> Measure:
+def from_distance(name: str, distance: float, size: int, tolerance: str, cdfs: Floats) -> Measure:
     """Bounds by the Dvoretzky-Kiefer-Wolfowitz inequality; `error` is the greatest sd of the sample's cdf."""
     distance, radius = float(distance), sqrt(log(2 / RISK) / (2 * size))
     return Measure(
@@ -167,4 +196,6 @@ def _kolmogorov(name: str, distance: float, size: int, tolerance: str) -> Measur
         tolerance=tolerance,
         p_value=float(special.kolmogorov(distance * sqrt(size))),
         saturated=distance > 0.5,
+        family="cdf",
+        cdfs=cdfs,
     )

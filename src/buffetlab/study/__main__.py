@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from buffetlab.cli import Commands
+from buffetlab.command_group import Commands
 from buffetlab.errors import InputError
 from buffetlab.files import write_text
 from buffetlab.study import steps, timing

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from numpy.typing import NDArray
 
 from buffetlab.claims.base import Case, Claim
 from buffetlab.claims.registry import CLAIMS
+from buffetlab.evidence.pooling import pooled
 from buffetlab.evidence.verdicts import ExactFamily, Ladder, Verdict, decide
 from buffetlab.study.config import Study
 from buffetlab.study.required import thresholds
@@ -17,7 +18,7 @@ from buffetlab.study.results import Results
 from buffetlab.study.scenario import BUFFET_KEYS, PRIOR_KINDS, Scenario, describe
 from buffetlab.study.tables import write_table
 
-Loader = Callable[[Scenario], Mapping[str, NDArray[Any]]]
+Loader = Callable[[Scenario], Mapping[str, Any]]
 Row = dict[str, Any]
 
 TABLES = ("verdicts.csv", "evidence.csv", "scenarios.csv", "claims.csv", "required_n.csv")
@@ -68,12 +69,17 @@ def failures(results: Path) -> list[str]:
     ]
 
 
-def _trials(scenario: Scenario, samples: Mapping[str, NDArray[Any]]) -> Iterator[Trial]:
-    for case in scenario.with_samples(samples):
+def _trials(scenario: Scenario, samples: Mapping[str, Any]) -> Iterator[Trial]:
+    for blocks in zip(
+        *(scenario.with_samples(samples, block) for block in range(scenario.blocks)), strict=True
+    ):
         for claim in scenario.claims:
-            yield Trial(claim, case, "statement", list(claim.test(case)))
-            control = claim.control(case)
-            yield Trial(claim, case, "control", list(control.rungs), control.says)
+            yield Trial(claim, blocks[0], "statement", pooled(list(claim.test(block)) for block in blocks))
+            first = claim.control(blocks[0])
+            controls = chain([first], map(claim.control, blocks[1:]))
+            yield Trial(
+                claim, blocks[0], "control", pooled(list(each.rungs) for each in controls), first.says
+            )
 
 
 def _required_n(study: Study, load: Loader) -> pd.DataFrame:

@@ -52,11 +52,6 @@ class Plan:
         code = keys.code_key("buffetlab.study.judge", "buffetlab.study.exhibits", "buffetlab.claims")
         return self._ledger("judge", code, samples, judged)
 
-    @property
-    def judge_megabytes(self) -> int:
-        """The judge holds a few columns of one case at a time; this leaves it about threefold room."""
-        return max(1000, 600 + max(each.replicates for each in self.study.scenarios.values()) // 1000)
-
     @cached_property
     def fits(self) -> dict[str, Ledger]:
         code = [keys.code_key("buffetlab.inference.files"), keys.assets_key()]

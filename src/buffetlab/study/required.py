@@ -74,7 +74,8 @@ def _exact(distances: Callable[[float], dict[str, float]], tolerances: Mapping[s
 
     # A distance can dip where an error changes sign, so two rungs in a row must pass.
     exponents = np.geomspace(0.5, TOP_EXPONENT, 23).tolist()
-    failed, passed = None, []
+    failed = None
+    passed: list[float] = []
     for exponent in exponents:
         if excess(exponent) > 0:
             failed, passed = exponent, []

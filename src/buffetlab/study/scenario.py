@@ -1,21 +1,23 @@
 """A scenario of the config, expanded into its cases."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from numpy.typing import NDArray
-
 from buffetlab.claims.base import Case, Claim
 from buffetlab.claims.registry import CLAIMS
 from buffetlab.errors import InputError
+from buffetlab.streams import branch
 from buffetlab.study.sampling import buffets, priors
 from buffetlab.study.sampling.cases import case_root
 
+BLOCK_REPLICATES = 200_000
+"""The most that are held in memory at once for judging."""
 BUFFET_KEYS = ("alpha", "beta", "c", "weights")
 PRIOR_KINDS = ("sticks", "partitions")
-BOOKKEEPING = ("simulate", "claims", "replicates", "grid", "seed", "about", "required_n")
+BOOKKEEPING = ("simulate", "claims", "replicates", "grid", "seed", "about", "required_n", "shard_size")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Scenario:
 
     @classmethod
     def from_config(cls, name: str, config: Mapping[str, Any]) -> "Scenario":
-        entry, shard_size = config["scenarios"][name], config["shard_size"]
+        entry = config["scenarios"][name]
+        shard_size = min(config["shard_size"], entry.get("shard_size", config["shard_size"]))
         kind, seed = entry["simulate"], entry.get("seed", config["seed"])
         claims = tuple(_claim(claim, kind) for claim in entry["claims"])
         shared = {key: value for key, value in entry.items() if key not in BOOKKEEPING}
@@ -62,11 +65,19 @@ class Scenario:
         """All that the samples depend on, besides the code."""
         return {"seed": self.seed, "cases": {case.name: dict(case.settings) for case in self.cases}}
 
-    def with_samples(self, samples: Mapping[str, NDArray[Any]]) -> list[Case]:
-        def loader(case: Case) -> Callable[[str], NDArray[Any]]:
-            return lambda column: samples[f"{case.name}/{column}"]
+    @property
+    def blocks(self) -> int:
+        return math.ceil(self.replicates / BLOCK_REPLICATES)
 
-        return [replace(case, load=loader(case)) for case in self.cases]
+    def with_samples(self, samples: Mapping[str, Any], block: int = 0) -> list[Case]:
+        """The cases on one block of the replicates. `samples` maps names to whatever can be sliced by row."""
+        rows = slice(*(self.replicates * edge // self.blocks for edge in (block, block + 1)))
+
+        def loaded(case: Case) -> Case:
+            root = branch(case.root, "judged", block) if block else case.root
+            return replace(case, root=root, load=lambda column: samples[f"{case.name}/{column}"][rows])
+
+        return [loaded(case) for case in self.cases]
 
 
 def describe(value: Any) -> str:

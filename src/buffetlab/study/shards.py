@@ -59,8 +59,26 @@ class Shard:
         return seal.hexdigest().encode()
 
 
-class Samples(Mapping[str, np.ndarray]):
-    """A scenario's arrays, joined over its shards. Each is read when asked for, and none is kept."""
+@dataclass(frozen=True)
+class Column:
+    """One array over all of a scenario's shards. A slice reads only the shards that it touches."""
+
+    shards: Sequence[Shard]
+    name: str
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        start, stop, _ = rows.indices(self.shards[-1].first + self.shards[-1].count)
+        parts = [
+            shard.read(self.name)[max(start - shard.first, 0) : stop - shard.first]
+            for shard in self.shards
+            if shard.first < stop and start < shard.first + shard.count
+        ]
+        # One memory layout however the replicates were split: NumPy's sums round by layout.
+        return np.ascontiguousarray(np.concatenate(parts))
+
+
+class Samples(Mapping[str, Column]):
+    """A scenario's columns by name. Each is read when it is sliced, and none is kept."""
 
     def __init__(self, shards: Sequence[Shard]) -> None:
         for shard in shards:
@@ -72,11 +90,10 @@ class Samples(Mapping[str, np.ndarray]):
         self._shards = shards
         self._names = dict.fromkeys(shards[0].names())
 
-    def __getitem__(self, name: str) -> np.ndarray:
+    def __getitem__(self, name: str) -> Column:
         if name not in self:
             raise KeyError(name)
-        # One memory layout however the replicates were split: NumPy's sums round by layout.
-        return np.ascontiguousarray(np.concatenate([shard.read(name) for shard in self._shards]))
+        return Column(self._shards, name)
 
     def __contains__(self, name: object) -> bool:
         return name in self._names

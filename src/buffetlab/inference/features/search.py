@@ -6,8 +6,11 @@ from functools import cache
 
 import numpy as np
 from scipy import optimize
+from threadpoolctl import ThreadpoolController
 
 from buffetlab.inference.features.quadrature import Floats
+
+_THREAD_POOLS = ThreadpoolController()
 
 
 class Space:
@@ -35,7 +38,11 @@ class Space:
             return -value / scale, np.array([in_beta * math.exp(point[0]), -in_theta * theta]) / scale
 
         options = {"ftol": 1e-13, "gtol": 1e-7}
-        best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=self.box, options=options)
+        # L-BFGS-B hands its 2 × 2 algebra to BLAS, whose threads cost milliseconds a step on a busy machine.
+        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+            best = optimize.minimize(
+                loss, start, jac=True, method="L-BFGS-B", bounds=self.box, options=options
+            )
         return best.x, float(-best.fun * scale)
 
 

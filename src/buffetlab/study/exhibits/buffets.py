@@ -16,7 +16,7 @@ from buffetlab.claims.errors_of_mean import (
     sigma,
     tau,
 )
-from buffetlab.claims.mean import MIXING_DRAWS
+from buffetlab.claims.mean_shape import MIXING_DRAWS
 from buffetlab.evidence.measures import Floats
 from buffetlab.streams import branch
 from buffetlab.study.exhibits.choice import Chooser

@@ -9,8 +9,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+import buffetlab.study.figures.labels as labels
 from buffetlab.plots.panels import SHADE, guide, log_axis, panels, series, shared_legend, title
-from buffetlab.study.figures import labels
 from buffetlab.study.figures.picking import commonest, inside, matching, one_per, random_weights, unit_weights
 from buffetlab.study.figures.plate import plate
 from buffetlab.study.results import Results

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+import buffetlab.study.figures.labels as labels
 from buffetlab.plots.panels import SHADE, guide, legend_below, log_axis, panels, series, shared_legend, title
-from buffetlab.study.figures import labels
 from buffetlab.study.figures.picking import commonest, inside, matching, one_per, random_weights, unit_weights
 from buffetlab.study.figures.plate import plate
 from buffetlab.study.results import Results

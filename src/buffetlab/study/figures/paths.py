@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+import buffetlab.study.figures.labels as labels
 from buffetlab.plots.panels import PAGE_WIDTH, guide, log_axis, panels, shared_legend, title
-from buffetlab.study.figures import labels
 from buffetlab.study.figures.plate import plate
 from buffetlab.study.results import Results
 

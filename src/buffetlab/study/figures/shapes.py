@@ -4,6 +4,7 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
+import buffetlab.study.figures.labels as labels
 from buffetlab.plots.panels import (
     bars,
     guide,
@@ -14,7 +15,6 @@ from buffetlab.plots.panels import (
     shared_legend,
     title,
 )
-from buffetlab.study.figures import labels
 from buffetlab.study.figures.plate import Plate, plate
 from buffetlab.study.results import Results
 

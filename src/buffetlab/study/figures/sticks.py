@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+import buffetlab.study.figures.labels as labels
 from buffetlab.plots.panels import SHADE, bars, log_axis, panels, series, shared_legend, title
-from buffetlab.study.figures import labels
 from buffetlab.study.figures.distances import KOLMOGOROV_99
 from buffetlab.study.figures.plate import plate
 from buffetlab.study.results import Results

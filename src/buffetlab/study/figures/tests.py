@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+import buffetlab.study.figures.labels as labels
 from buffetlab.plots.panels import SHADE, guide, log_axis, panels, series, shared_legend, title
-from buffetlab.study.figures import labels
 from buffetlab.study.figures.distances import KOLMOGOROV_99
 from buffetlab.study.figures.picking import commonest, inside, matching, one_per, random_weights
 from buffetlab.study.figures.plate import plate

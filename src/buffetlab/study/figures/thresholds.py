@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+import buffetlab.study.figures.labels as labels
 from buffetlab.plots.panels import FAR_EXPONENTS, SHADE, panels, series, title
-from buffetlab.study.figures import labels
 from buffetlab.study.figures.picking import commonest
 from buffetlab.study.figures.plate import plate
 from buffetlab.study.results import Results

@@ -1,0 +1,76 @@
+"""The examples in the README and the docs run as written, and their links lead somewhere."""
+
+import re
+import shlex
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from buffetlab.claims.registry import CLAIMS
+from buffetlab.cli import main
+from buffetlab.study.config import load_study
+from buffetlab.study.judge import judge
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def pages_with(language):
+    chosen = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", chosen, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+@pytest.fixture
+def beside_examples(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pages_with("python")
+def test_python_examples_run(page, beside_examples):
+    names = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, page.name, "exec"), names)
+    assert len(names) > 1
+
+
+@pages_with("sh")
+def test_commands_run(page, beside_examples):
+    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+        if line.startswith("buffetlab "):
+            result = CliRunner().invoke(main, shlex.split(line, comments=True)[1:])
+            assert result.exit_code == 0, f"{line}\n{result.output}"
+
+
+def test_the_worked_scenario_and_claim_get_their_verdicts(tmp_path, monkeypatch):
+    page, names = ROOT / "docs" / "study.md", {}
+    exec(blocks(page, "python")[0], names)
+    monkeypatch.setitem(CLAIMS, "dishes-variance", names["DISHES_VARIANCE"])
+    config = yaml.safe_load(blocks(page, "yaml")[0])
+    config["scenarios"]["three-kinds"]["claims"].append("dishes-variance")
+    judge(load_study(config), lambda s: import_module(s.module).simulate(s.spec, 0, s.replicates), tmp_path)
+    verdicts = pd.read_csv(tmp_path / "verdicts.csv").set_index(["claim", "role"]).verdict
+    assert verdicts["dishes-variance"].to_dict() == {"statement": "supported", "control": "contradicted"}
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in PAGES:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            if not target.exists():
+                broken.append((page.name, file))
+            elif anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+                if anchor not in {re.sub(r"[^\w\- ]", "", h.lower()).replace(" ", "-") for h in headings}:
+                    broken.append((page.name, file, anchor))
+    assert not broken
