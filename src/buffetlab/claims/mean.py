@@ -47,8 +47,8 @@ def _strong_laws(case: Case) -> Rungs:
 
 def _constant_limit(case: Case) -> Control:
     means = case["K_mean"]
-    expected = np.full(len(means), means[:, -1].mean())
-    return Control("K̄_n tends to a constant, as for independent K_i", _settles(case, means, expected, "K̄"))
+    expected = np.full(len(means), case.model.alpha)
+    return Control("K̄_n tends to α, as for independent K_i", _settles(case, means, expected, "K̄"))
 
 
 MEAN_LLN = Claim(
