@@ -155,3 +155,9 @@ def test_point_clustering_beats_every_draw_on_the_literal_loss():
 def test_bad_input_is_named(y, options, message):
     with pytest.raises(InputError, match=message):
         fit_mixture(y, **options)
+
+
+@pytest.mark.parametrize(("far", "noted"), [(20, False), (5000, True)])
+def test_the_summary_says_when_the_base_measure_blurs_a_cluster(far, noted):
+    y = np.random.default_rng(0).normal(np.repeat([0, 6, far], 50))
+    assert ("may hide several groups" in fit_mixture(y, draws=200, chains=1, rng=0).summary()) == noted

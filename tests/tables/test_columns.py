@@ -40,11 +40,15 @@ def test_spellings_of_three_numbers(read, text):
 
 
 def test_missing_cells_are_nan_and_the_column_is_named(read):
-    values, name, _ = read("a,b\n1,5\n2,NA\n3,\n4,8\n", "b")
+    values, name, *_ = read("a,b\n1,5\n2,NA\n3,\n4,8\n", "b")
     np.testing.assert_array_equal(values, [5, np.nan, np.nan, 8])
     assert name == "b"
     np.testing.assert_array_equal(read("NA\n3\n3\n")[0], [np.nan, 3, 3])
     assert read("1.5,5\n2.5,6\n", "2")[0].tolist() == [5, 6]
+
+
+def test_each_value_knows_its_row_though_blank_rows_are_skipped(read):
+    assert read('v\n1.5\n""\n\n2.5\n').rows.tolist() == [2, 5]
 
 
 def test_the_decimal_option_settles_thousands(read):
@@ -61,6 +65,8 @@ def test_the_decimal_option_settles_thousands(read):
         ("n;v\na;9.172\nb;350\n", "--decimal"),
         ("v\n1.5\n2,5\n3.5\n", "row 3: '2,5'"),
         ("v\n1\n<2\n3\n", "row 3: '<2' in column 'v' is not a number"),
+        ("group,length\n1,12 mm\n1,13 mm\n2,15 mm\n", "'group', 'length'.*--column"),
+        ("0\n170.5\n168.2\n181.9\n175.1\n166.4\n", "pandas.*--header"),
         ("a,b\nred,oak\n", "no column of measurements"),
     ],
 )

@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -56,6 +57,7 @@ DIALECTS = {
     "padded title": lambda text: "Survey" + "," * text.splitlines()[0].count(",") + "\n" + text,
     "comments": lambda text: "# made by hand, twice\n" + text + "# end\n",
     "footnote": lambda text: text + "\nSource: field notes\n",
+    "footnote with no gap": lambda text: text + "Source: field notes,\n",
     "spaces": lambda text: text.replace(",", " , ").replace("s1", " s1"),
     "no-break space": lambda text: text.replace("silver birch", "silver\xa0birch", 1),
     "quoted": each_line(lambda i, line: ",".join(f'"{cell}"' for cell in line.split(","))),
@@ -88,6 +90,14 @@ def test_a_dialect_changes_nothing(read, text, dialect):
         ("n,species,site\n2,a,s1\n1,b,s1\n1,a,s2\n0,a,s3\n1,b,s4\n1,c,s4\n", {}),
         ("who,what\na,s1\nb,s1\na,s2\n,s3\nb,s4\nc,s4\n", {"transpose": True}),
         ("doc,year,thing\nd,1990,a\nd,1990,b\ne,1991,a\nf,1991,\ng,1980,b\ng,1980,c\n", {}),
+        ("Titles, by date\npep,word\n1,a\n1,b\n2,a\n3,\n4,b\n4,c\n", {}),
+        (PAIRS.replace("s1", "NA"), {"unit_column": "site"}),
+        ("site,a,b,c\ns1,✓,✓,\ns2,✓,,\ns3,,,\ns4,,✓,✓\n", {}),
+        (
+            "site,species,result\ns1,a,detected\ns1,b,detected\ns2,a,detected\ns3,a,not detected\n"
+            "s4,b,detected\ns4,c,detected\n",
+            {"count_column": "result"},
+        ),
         ("user,movie\n1,7\n1,8\n2,7\n3,\n4,8\n4,9\n", {}),
         ("1,7\n1,8\n2,7\n3,\n4,8\n4,9\n", {"layout": "long"}),
         ("doc,word\n1,NA\n1,null\n2,NA\n3,\n4,null\n4,word\n", {}),
@@ -149,6 +159,18 @@ def test_other_forms_of_the_same_survey(read, text, options):
         ("key,a,b\n17,2,0\n4,0,0\n92,0,3\n", "--unit-column 'key'.*--keep 'key'"),
         ("site,pH,a,b\ns1,6.5,1,0\ns2,7,3,0\ns3,5.1,0,1\n", "'pH' may be metadata"),
         ("site,weight,a,b\ns1,2,4,0\ns2,7,3,0\ns3,2,0,5\n", "'weight' may be metadata"),
+        ("site,Depth (m),a,b\ns1,2,4,0\ns2,7,3,0\ns3,2,0,5\n", "'Depth \\(m\\)' may be metadata"),
+        ("site,a,b,c\ns1,2,,1\ns2,,<1,\ns3,1,,4\n", "row 3: '<1' in column 'b' is not a count"),
+        (PAIRS.replace("s2", "NA"), "row 4: 'NA'.*missing unit.*--unit-column"),
+        ("id,place,species\n1,A,oak\n2,A,elm\n3,B,oak\n", "'id', 'place'.*--unit-column"),
+        ("region,place,species\nN,A,oak\nN,A,elm\nN,B,oak\nS,C,oak\n", "'region', 'place'.*--unit-column"),
+        ("site,species\ns1,oak; elm\ns2,oak\ns3,oak\n", "'oak; elm'.*list of features"),
+        ("site,species,mass\ns1,a,2.5\ns1,b,\ns2,a,\n", "row 3: .*--missing-absent"),
+        (
+            "site,species,n\n" + "".join(f"{s},a,1\n{s},b,2\n{s},Total,3\n" for s in "pqr"),
+            "row 4: .*unit's total",
+        ),
+        ("name,5,0,3,7,1,6,2,4\noak,9,0,0,1,0,2,0,0\n", "--header"),
         ("a,b\n1,\n,\n,1\n", "may be an empty unit"),
     ],
 )
@@ -219,12 +241,44 @@ def test_the_unit_column_may_also_give_the_order(read, text):
         (["1/13/2020", "2/2/2020", "12/30/2019"], "cab"),
         (["3 Feb 2020", "10 Jan 2020", "1 Mar 2020"], "bac"),
         (["2020-01-01T02:00+05:00", "2020-01-01T01:00Z", "2019-12-31T23:00Z"], "acb"),
+        (["01.2021", "12.2020", "02.2021"], "bac"),
         (["10", "9", "100"], "bac"),
     ],
 )
 def test_order_by_dates_and_numbers(read, dates, order):
     units = "doc,when\n" + "".join(f"{name},{date}\n" for name, date in zip("abc", dates, strict=True))
     assert "".join(read("doc,word\na,p\n", units, order="when").unit_names) == order
+
+
+@pytest.mark.parametrize(
+    ("dates", "message"),
+    [
+        (["06.01", "05.02"], "dates or decimals"),
+        (["2020.9", "2020.10"], "dates or decimals"),
+        (["15/01/68", "15/01/69"], "century"),
+        (["20-12-05", "21-01-04"], "year first"),
+    ],
+)
+def test_dates_that_may_sort_wrongly_are_refused(read, dates, message):
+    with pytest.raises(bl.InputError, match=message):
+        read("doc,word\na,p\n", "doc,when\na,{}\nb,{}\n".format(*dates), order="when")
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize("of_presences", [False, True])
+def test_totals_are_known_by_their_sums_whatever_their_name(read, transpose, of_presences):
+    rng = np.random.default_rng(0)
+    counts = pd.DataFrame(rng.poisson(1, (9, 8))).add_prefix("sp").add_prefix("s", axis=0)
+    totals = (counts > 0 if of_presences else counts).sum().to_frame("Gesamt").T
+    for parts in ([counts, totals], [totals, counts]):
+        table = pd.concat(parts)
+        data = read((table.T if transpose else table).to_csv(), transpose=transpose)
+        assert cells(data) == (counts > 0).to_numpy().tolist()
+        assert data.unit_names.tolist() == counts.index.tolist()
+        assert "Skipped the totals" in " ".join(data.notes)
+    table = pd.concat([counts, totals, counts.max().to_frame("Largest").T])
+    with pytest.raises(bl.InputError, match="holds totals"):
+        read((table.T if transpose else table).to_csv(), transpose=transpose)
 
 
 @pytest.mark.parametrize(

@@ -92,17 +92,18 @@ def command(
             if any((out / name).exists() and source.samefile(out / name) for name in FILES):
                 raise InputError(f"--out {out} would overwrite {source}; choose another folder")
 
-    values, name, notes = read_numbers(file, column, decimal=decimal, header=header)
+    values, name, notes, rows = read_numbers(file, column, decimal=decimal, header=header)
     choice = {key: options.pop(key) for key in ("family", "theta", "b", "mass", "expect", "tilt")}
     prior = _prior(int(np.sum(~np.isnan(values))), {key: x for key, x in choice.items() if x is not None})
     fit = fit_mixture(values, prior, None if base is None else NormalInverseGamma(*base), **options)
     fit = replace(fit, notes=(*notes, *fit.notes))
     if as_json:
-        click.echo(json.dumps({"column": name, **fit.to_dict(level), "labels": fit.labels.tolist()}))
+        points = {"labels": fit.labels.tolist(), "rows": rows.tolist()}
+        click.echo(json.dumps({"column": name, **fit.to_dict(level), **points}))
     else:
         click.echo(f"Read column {name!r}\n{fit.summary(level)}")
     if out is not None:
-        save_fit(fit, out, name, level)
+        save_fit(fit, out, name, level, rows)
         click.echo(f"Wrote the tables and the plot to {out}", err=True)
 
 

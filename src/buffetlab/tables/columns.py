@@ -1,6 +1,8 @@
 """One column of numbers from a file, for mixtures."""
 
+import re
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,18 +12,29 @@ from buffetlab.tables.headings import is_identifier, is_unnamed
 from buffetlab.tables.presence import listed
 from buffetlab.tables.table import Table
 
+_WITH_UNIT = re.compile(r"[$€£] ?[\d.,]+|-?[\d.,]+( ?[%€°]| [^\W\d]).{0,4}")
+
+
+class Numbers(NamedTuple):
+    values: NDArray[np.float64]
+    """NaN for each blank or NA cell."""
+    name: str
+    notes: tuple[str, ...]
+    rows: NDArray[np.intp]
+    """Where each value stands in the file, as a spreadsheet counts rows."""
+
 
 def read_numbers(
     path: str | Path, column: str | None = None, *, decimal: str | None = None, header: bool | None = None
-) -> tuple[NDArray[np.float64], str, tuple[str, ...]]:
-    """The values, NaN for each blank or NA cell; the column's name; and notes on how the file was read.
+) -> Numbers:
+    """One column of a file, with notes on how it was read.
 
     `column` is a heading or a position from 1. It may be left out if only one column holds measurements.
     """
     table = read_table(Path(path), header)
     index = _only_measurements(table) if column is None else table.find(column, "--column")
-    name = table.names[index]
-    return table.numbers(index, decimal), name if name and not name.isdecimal() else "value", table.notes
+    name = table.names[index] if table.names[index] and not table.names[index].isdecimal() else "value"
+    return Numbers(table.numbers(index, decimal), name, table.notes, table.row_numbers)
 
 
 def _only_measurements(table: Table) -> int:
@@ -29,6 +42,8 @@ def _only_measurements(table: Table) -> int:
         return 0
     numeric = [j for j in range(len(table.names)) if table.is_mostly_numbers(j)]
     candidates = [j for j in numeric if not _numbers_the_rows(table, j)]
+    # Measurements written as "12 mm" must not leave the choice to a column of codes.
+    candidates += [j for j in range(len(table.names)) if all(map(_WITH_UNIT.fullmatch, table.texts(j)[:3]))]
     if len(candidates) == 1:
         return candidates[0]
     if not candidates:

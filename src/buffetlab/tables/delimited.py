@@ -71,7 +71,7 @@ def _table_rows(records: Records) -> tuple[NDArray[np.intp], int]:
     for index in range(total - 1, max(first + 1, total - _LOOK_AHEAD), -1):
         if not _is_remark(records, index, width):
             break
-        if records.follows_gap(index):
+        if records.follows_gap(index) or re.match(r"(?i)(source|note)s?:", records.texts(index)[0]):
             end = index
     comment = np.zeros(total, dtype=bool)
     for index in np.flatnonzero(records.widths != usual).tolist():
@@ -93,7 +93,7 @@ def _is_title(records: Records, index: int, width: int) -> bool:
         return True
     if _role_names(cells) >= min(2, width):
         return False
-    if _role_names(following) >= 2:
+    if _role_names(following) >= 2 or _splits_like_header(records, index):
         return True
     wordy = cells[0].count(" ") >= min(2, width) or ":" in cells[0]
     if _heads_numbers(records, index + 1):
@@ -104,6 +104,16 @@ def _is_title(records: Records, index: int, width: int) -> bool:
         min(index + 2, len(records.widths) - 1)
     )
     return wordy and apart and cells[0] != following[0] and not _heads_numbers(records, index)
+
+
+def _splits_like_header(records: Records, index: int) -> bool:
+    """Whether the row is a phrase with a comma in it, above a row that is more like a header."""
+    kinds, below = records.lexicon.kinds, records.row(index + 1)
+    cells = records.texts(index)
+    if _role_names(cells) or not _role_names(records.texts(index + 1)) or (kinds[below] != Kind.TEXT).any():
+        return False
+    phrase = " " in "".join(cells) or (kinds[records.row(index)[1:]] == Kind.NUMBER).any()
+    return bool(phrase and np.count_nonzero(records.cells[records.starts] == below[0]) == 1)
 
 
 def _role_names(cells: list[str]) -> int:
@@ -145,6 +155,11 @@ def _is_header(records: Records, top: Codes, body: Codes) -> bool:
         return True
     if (kinds[top] != Kind.TEXT).all():
         # pandas numbers unnamed columns 0, 1, 2, …, perhaps after a blank corner.
+        if names == ["0"] and len(body) > 4 and (records.lexicon.values[body] % 1 > 0).mean() > 0.8:
+            raise InputError(
+                f"{records.source}: the first row, 0, may be a value or the heading that pandas gives an "
+                "unnamed column. Pass --header or --no-header"
+            )
         numbered = names[not names[0] :]
         if numbered == [str(j) for j in range(len(numbered))] and (len(numbered) > 2 or not names[0]):
             return True
@@ -171,7 +186,7 @@ def _are_headings(records: Records, top: Codes, body: Codes) -> bool:
         return False
     if (numbers > 10 * np.nanmax(cells)).all() or (len(top) > 7 and (np.diff(numbers) == 1).all()):
         return True
-    if len(top) < 4 or (numbers == 0).any():
+    if len(top) < (8 if (numbers == 0).any() else 4):
         return False
     raise InputError(f"{records.source}: the first row may be names or data. Pass --header or --no-header")
 

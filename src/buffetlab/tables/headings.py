@@ -20,7 +20,7 @@ COUNT = _vocabulary(
 )
 METADATA = _vocabulary(
     "weight effort order group time date year month day lat latitude lon long longitude x y elevation "
-    "altitude depth area age"
+    "altitude depth area age temperature temp ph salinity replicate"
 )
 TOTAL = frozenset(["total", "sum", "grand total", "all"])
 
@@ -35,6 +35,14 @@ def is_named(name: str, vocabulary: frozenset[str]) -> bool:
         words.pop()
     phrase = " ".join(words)
     return phrase in vocabulary or phrase.removesuffix("s") in vocabulary
+
+
+def is_metadata(name: str) -> bool:
+    """Whether a heading such as "plot", "Depth (m)" or "sample_weight" is unlikely to name a feature."""
+    words = [word.lower() for word in _WORDS.findall(name)]
+    # "Long" and "x" are coordinates only when they stand alone.
+    telling = METADATA - {"long", "x", "y"}
+    return is_named(name, METADATA | UNIT | TOTAL) or not telling.isdisjoint(words[:1] + words[-1:])
 
 
 def is_identifier(name: str) -> bool:

@@ -1,12 +1,15 @@
 """Long tables: a row for each unit and feature, with or without a count."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from buffetlab.errors import InputError
 from buffetlab.incidence import Incidence
 from buffetlab.tables.counts import positive_cells
-from buffetlab.tables.headings import COUNT, FEATURE, METADATA, UNIT, is_identifier, is_named
+from buffetlab.tables.headings import COUNT, FEATURE, METADATA, TOTAL, UNIT, is_identifier, is_named
 from buffetlab.tables.layout import without_row_numbers
 from buffetlab.tables.options import ReadOptions
 from buffetlab.tables.presence import counted, listed
@@ -22,6 +25,8 @@ def read_long(table: Table, columns: list[int], options: ReadOptions) -> tuple[I
     unit_names = table.labels(unit, "unit")[first_rows]
     spare = [j for j in columns if j not in (unit, feature)]
     count = _count_column(table, spare, first_rows[unit_of_row], options)
+    if options.feature_column is None and len(unit_names) == len(table.codes):
+        _refuse_lists(table, feature)
 
     roles = f"units in {table.heading(unit)}, features in {table.heading(feature)}"
     notes = [f"Long layout: {roles}{'' if count is None else f', counts in {table.heading(count)}'}."]
@@ -32,6 +37,10 @@ def read_long(table: Table, columns: list[int], options: ReadOptions) -> tuple[I
     named = table.codes[:, feature] != BLANK
     nameless = (table.kinds(unit) == Kind.MISSING) & (table.kinds(feature) == Kind.MISSING)
     table.refuse(nameless, unit, "stands in a row that names neither a unit nor a feature; delete the row")
+    if options.unit_column is None:
+        cure = "Name the row's unit or, if that is its name, confirm the column with --unit-column"
+        table.refuse(table.kinds(unit) == Kind.MISSING, unit, f"may be a missing unit. {cure}")
+        _refuse_rival_units(table, unit, feature, [j for j in spare if j != count])
     rows, values = np.flatnonzero(named), np.ones(np.count_nonzero(named))
     if count is not None:
         if not options.missing_absent:
@@ -42,6 +51,7 @@ def read_long(table: Table, columns: list[int], options: ReadOptions) -> tuple[I
         cells = table.codes[:, [count]]
         (rows, _), values, _ = positive_cells(table, cells, [count], missing_absent=True)
         table.refuse(~named & (table.values(count) > 0), count, "is a count for a blank feature")
+        _refuse_subtotals(table, feature, count, unit_of_row)
         if absent := np.count_nonzero(named) - len(rows):
             notes.append(f"Read {counted(absent, 'row')} with a count of 0, or none, as absent.")
     if table.delimiter is None:
@@ -105,9 +115,42 @@ def _unit_column(table: Table, columns: list[int], feature_known: bool, transpos
         if table.is_distinct(first) > table.is_distinct(j) or not _is_fixed_by(table, j, first)
     ]
     if rivals:
-        names = listed([table.names[j] for j in (first, *rivals)])
-        raise table.error(f"any of the columns {names} could hold the units; choose with --unit-column")
+        raise _which_units(table, [first, *rivals])
     return first
+
+
+def _which_units(table: Table, columns: list[int]) -> InputError:
+    names = listed([table.names[j] for j in columns])
+    return table.error(f"any of the columns {names} could hold the units; choose with --unit-column")
+
+
+def _refuse_rival_units(table: Table, unit: int, feature: int, spare: list[int]) -> None:
+    """A first column may number the rows, or gather the real units into regions."""
+    for j in spare:
+        if table.is_distinct(j) or _is_fixed_by(table, j, feature):
+            continue
+        finer = _is_fixed_by(table, unit, j) and not _is_fixed_by(table, j, unit)
+        worded = (table.kinds(j) == Kind.TEXT).any()
+        if table.is_distinct(unit) or (finer and worded and not is_identifier(table.names[unit])):
+            raise _which_units(table, [unit, j])
+
+
+def _refuse_subtotals(table: Table, feature: int, count: int, unit_of_row: NDArray[np.intp]) -> None:
+    """A word may be "total", but its count is not that of all the others in every document."""
+    values = np.nan_to_num(table.values(count))
+    halves = (2 * values == np.bincount(unit_of_row, values)[unit_of_row]) & (values > 1)
+    for code in np.unique(table.codes[halves, feature]):
+        if is_named(str(table.lexicon.texts[code]), TOTAL):
+            rows = (table.codes[:, feature] == code) & (values > 1)
+            if rows.sum() > 2 and halves[rows].all():
+                table.refuse(rows, feature, "holds its unit's total; delete these rows")
+
+
+def _refuse_lists(table: Table, feature: int) -> None:
+    lists = np.array([bool(re.search(r"[,;|]", text)) for text in table.texts(feature)])
+    if len(lists) > 2 and lists.mean() > 0.2:
+        cure = "Give each one a row or, if it is one name, confirm the column with --feature-column"
+        table.refuse(lists, feature, f"looks like a list of features. {cure}")
 
 
 def _is_fixed_by(table: Table, column: int, key: int) -> bool:
@@ -137,7 +180,9 @@ def _count_column(
     numeric = [j for j in spare if table.is_mostly_numbers(j) or table.kinds(j).max() == Kind.ANSWER]
     doubtful = [j for j in numeric if (table.values(j) == 0).any()]
     if not doubtful:
-        return None
+        # Melting a wide table with blanks for absences leaves its only column of numbers mostly blank.
+        gappy = len(spare) == len(numeric) == 1 and (table.kinds(spare[0]) == Kind.MISSING).mean() > 0.5
+        return spare[0] if gappy and not is_named(table.names[spare[0]], METADATA) else None
     varies = (table.codes[first_of_unit, doubtful[0]] != table.codes[:, doubtful[0]]).any()
     if len(numeric) == 1 and varies and not is_named(table.names[doubtful[0]], METADATA):
         return doubtful[0]

@@ -16,6 +16,8 @@ _DAYS = [
     *["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %Y", "%B %Y"],
 ]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+_DOTTED_MONTH = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d")
+_HALF_CENTURY = 50 * 365 * 86400
 
 
 def sort_keys(table: Table, column: int, decimal: str | None) -> NDArray[np.float64]:
@@ -23,16 +25,26 @@ def sort_keys(table: Table, column: int, decimal: str | None) -> NDArray[np.floa
     table.refuse(
         table.kinds(column) == Kind.MISSING, column, "is missing, and --order needs every unit's place"
     )
-    if table.is_mostly_numbers(column):
-        return table.numbers(column, decimal)
     codes, rank = np.unique(table.codes[:, column], return_inverse=True)
     texts = table.lexicon.texts[codes]
+    if table.is_mostly_numbers(column) and not all(map(_DOTTED_MONTH.fullmatch, texts)):
+        if decimal is None and _may_be_dotted_dates(texts):
+            raise table.error(
+                f"{table.heading(column)} may hold dates or decimals. Write dates as 2024-01-31, or pass "
+                "--decimal . for numbers"
+            )
+        return table.numbers(column, decimal)
+    year_first = ["%y %m %d"] if re.match(r"\d\d-\d\d-\d\d\b", texts[0]) else []
     readings = []
-    for spelling in [None, *map("".join, product(_DAYS, _TIMES))]:
+    for spelling in [None, *map("".join, product(_DAYS + year_first, _TIMES))]:
         try:
-            readings.append(np.unique(list(map(partial(_seconds, spelling), texts)), return_inverse=True)[1])
+            seconds = list(map(partial(_seconds, spelling), texts))
         except ValueError:
             continue
+        # strptime takes 68 for 2068 and 69 for 1969.
+        if "%y" in (spelling or "") and np.ptp(seconds) > _HALF_CENTURY:
+            raise table.error(f"{table.heading(column)} leaves the century open; write dates as 2024-01-31")
+        readings.append(np.unique(seconds, return_inverse=True)[1])
         if spelling is None:
             break
     if not readings:
@@ -41,9 +53,18 @@ def sort_keys(table: Table, column: int, decimal: str | None) -> NDArray[np.floa
         table.refuse(~iso[rank] | iso.all(), column, f"cannot be sorted: {cure}")
     for other in readings[1:]:
         table.refuse(
-            (other != readings[0])[rank], column, "may be day/month or month/day; write dates as 2024-01-31"
+            (other != readings[0])[rank],
+            column,
+            "may be day/month, month/day or year first; write dates as 2024-01-31",
         )
     return readings[0][rank].astype(np.float64)
+
+
+def _may_be_dotted_dates(texts: NDArray[np.object_]) -> bool:
+    """Days such as 05.01, or months such as 2020.10, which as numbers would sort wrongly."""
+    days = all(re.fullmatch(r"[0-3]\d\.[0-3]\d", text) for text in texts)
+    months = all(re.fullmatch(r"(19|20)\d\d\.([1-9]|1[0-2])", text) for text in texts)
+    return (days and any(text[0] == "0" for text in texts)) or (months and len(set(map(len, texts))) > 1)
 
 
 def _seconds(spelling: str | None, text: str) -> float:

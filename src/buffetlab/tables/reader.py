@@ -37,7 +37,7 @@ def read_incidence(path: Any, **options: Any) -> Incidence:
         counts, unit_of_row = read_long(table, columns, settings)
         sources = [UnitRows(table, unit_of_row)]
     else:
-        counts = read_wide(table, columns, settings)
+        counts, table = read_wide(table, columns, settings)
         sources = [] if settings.transpose else [UnitRows(table, np.arange(counts.units))]
     _refuse_run_on_names(table, counts)
     notes = [*counts.notes, *table.notes, *(units.notes if units else ()), *_near_twins(counts)]

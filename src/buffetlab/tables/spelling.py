@@ -14,8 +14,8 @@ class Kind(IntEnum):
 
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "n.a.", "nan", "null", "none", "\\n", "-", "–", "—", ".", "?"}
 _ANSWERS = {
-    **dict.fromkeys(["true", "t", "yes", "y", "x", "+", "present"], 1.0),
-    **dict.fromkeys(["false", "f", "no", "n", "absent"], 0.0),
+    **dict.fromkeys(["true", "t", "yes", "y", "x", "+", "✓", "✔", "present", "detected"], 1.0),
+    **dict.fromkeys(["false", "f", "no", "n", "absent", "not detected"], 0.0),
 }
 _GROUP_GAP = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _PLAIN = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?)")

@@ -1,6 +1,7 @@
 """Wide tables: a row for each unit and a column for each feature, or the other way round."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,14 +9,16 @@ from scipy import sparse
 
 from buffetlab.incidence import Incidence
 from buffetlab.tables.counts import positive_cells
-from buffetlab.tables.headings import FEATURE, METADATA, TOTAL, UNIT, is_identifier, is_named, is_unnamed
+from buffetlab.tables.headings import FEATURE, TOTAL, UNIT, is_identifier, is_metadata, is_named, is_unnamed
+from buffetlab.tables.margins import find_totals
 from buffetlab.tables.options import ReadOptions
 from buffetlab.tables.presence import listed
 from buffetlab.tables.spelling import Kind
 from buffetlab.tables.table import Table
 
 
-def read_wide(table: Table, columns: list[int], options: ReadOptions) -> Incidence:
+def read_wide(table: Table, columns: list[int], options: ReadOptions) -> tuple[Incidence, Table]:
+    """The counts, and the table less any row of totals."""
     row_role, column_role = ("feature", "unit") if options.transpose else ("unit", "feature")
     kept = {table.find(name, "--keep") for name in options.keep}
     kinds = table.lexicon.kinds[table.codes]
@@ -28,6 +31,11 @@ def read_wide(table: Table, columns: list[int], options: ReadOptions) -> Inciden
     features = [j for j in others if j not in unused]
     if not features:
         raise table.error("no column holds counts. If each row is a unit and a feature, pass --layout long")
+    for j in sorted(unused):
+        # A rare feature's only cell may be "r" or "<1". Metadata stands beside the counts, not among them.
+        if worded[j] and features[0] < j < features[-1] and (kinds[:, j] == Kind.MISSING).any():
+            cure = "Mend it, or leave the column out with --ignore"
+            table.refuse(kinds[:, j] == Kind.TEXT, j, f"is not a count. {cure}")
     _refuse_metadata(table, features, kept)
 
     where, values, notes = positive_cells(table, table.codes[:, features], features, options.missing_absent)
@@ -36,11 +44,27 @@ def read_wide(table: Table, columns: list[int], options: ReadOptions) -> Inciden
         problem = "a blank row follows, which may be an empty unit. Delete it, or add a column of ids"
         raise table.error(problem, gaps[0])
     matrix = sparse.csr_array((values, where), shape=(len(table.codes), len(features)))
+    while (k := find_totals(sparse.csr_array(matrix.T))) is not None and features[k] not in kept:
+        notes.append(f"Skipped the totals in {table.heading(features[k])}.")
+        if 0 < k < len(features) - 1:
+            raise table.error(
+                f"{table.heading(features[k])} holds totals. Leave it out with --ignore, and any other "
+                "summaries after it"
+            )
+        matrix = matrix[:, 1:] if k == 0 else matrix[:, :-1]
+        del features[k]
     headings = [table.names[j] for j in features]
     if twice := [name for name, times in Counter(headings).items() if times > 1]:
         raise table.error(f"the {column_role} {listed(twice)} heads several columns; merge or rename them")
     cure = f"Give each {row_role} one row or, if the rows pair units with features, pass --layout long"
     labels = None if label is None else table.distinct_labels(label, row_role, cure)
+    if (k := find_totals(matrix)) is not None:
+        if 0 < k < len(table.codes) - 1:
+            raise table.error("this row holds totals. Delete it, and any other summaries below it", k)
+        notes.append(f"Skipped the totals in row {table.row_numbers[k]} of {table.source}.")
+        rows = np.delete(np.arange(len(table.codes)), k)
+        table = replace(table, codes=table.codes[rows], row_numbers=table.row_numbers[rows])
+        matrix, labels = matrix[rows], None if labels is None else labels[rows]
 
     named = "" if label is None else f", named in {table.heading(label)}"
     notes.insert(0, f"Wide layout: a row for each {row_role}{named}, and a column for each {column_role}.")
@@ -52,8 +76,8 @@ def read_wide(table: Table, columns: list[int], options: ReadOptions) -> Inciden
         )
     column_names = np.array(headings, dtype=object)
     if options.transpose:
-        return Incidence(sparse.csr_array(matrix.T), None, column_names, labels, notes=tuple(notes))
-    return Incidence(matrix, None, labels, column_names, notes=tuple(notes))
+        return Incidence(sparse.csr_array(matrix.T), None, column_names, labels, notes=tuple(notes)), table
+    return Incidence(matrix, None, labels, column_names, notes=tuple(notes)), table
 
 
 def _label_column(
@@ -147,9 +171,7 @@ def _refuse_metadata(table: Table, columns: list[int], kept: set[int]) -> None:
     if (kinds == Kind.NUMBER)[codes].any():
         doubtful |= answers
     for k in np.flatnonzero(everywhere & (large | fractional)):
-        doubtful[k] |= is_named(table.names[columns[k]], METADATA | UNIT | TOTAL) and (
-            k < 10 or k >= len(columns) - 10
-        )
+        doubtful[k] |= is_metadata(table.names[columns[k]]) and (k < 10 or k >= len(columns) - 10)
     if names := [table.names[j] for j in np.array(columns)[doubtful] if j not in kept]:
         raise table.error(
             f"{listed(names)} may be metadata, not counts. Use such a column with --weight, --order or "

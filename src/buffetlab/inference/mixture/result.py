@@ -147,7 +147,7 @@ class MixtureFit:
             ],
             "diagnostics": self.diagnostics,
             "converged": self.converged,
-            "notes": list(self.notes),
+            "notes": [*self.notes, *self._blurred(groups)],
         }
 
     def summary(self, level: float = 0.95) -> str:
@@ -159,7 +159,7 @@ class MixtureFit:
         lines = [
             f"Gaussian mixture of {self.y.size} values, "
             f"from {self.y.min():.{digits}g} to {self.y.max():.{digits}g}",
-            *(f"Note: {note}" for note in self.notes),
+            *(f"Note: {note}" for note in facts["notes"]),
             f"Prior: {self.prior.name}",
             "Base: " + ", ".join(f"{name} = {value:.{digits}g}" for name, value in facts["base"].items()),
             f"Sampler: {self.sampler}, {facts['chains']} × {facts['draws']} draws",
@@ -202,6 +202,15 @@ class MixtureFit:
             self.n_clusters,
             label,
         )
+
+    def _blurred(self, groups: list[Floats]) -> list[str]:
+        """A note if the base measure, more than the data, sets the width of a sizeable cluster."""
+        narrow = [y for y in groups if y.size >= 20 and np.ptp(y) and y.size * y.var() < 2 * self.base.b0]
+        return [
+            f"the cluster near {y.mean():g} is narrower than the base measure can resolve, and may hide "
+            "several groups. Fit its values alone, or lower b0 and k0"
+            for y in narrow[:1]
+        ]
 
     @cached_property
     def _densities(self) -> RandomDensities:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from buffetlab.files import write_text
 from buffetlab.inference.mixture.result import MixtureFit
@@ -16,8 +17,8 @@ FILES = (
 )
 
 
-def save_fit(fit: MixtureFit, folder: Path, name: str, level: float) -> None:
-    """Write each of FILES. `name` labels the axis of values."""
+def save_fit(fit: MixtureFit, folder: Path, name: str, level: float, rows: NDArray[np.intp]) -> None:
+    """Write each of FILES. `name` labels the axis of values, and `rows` are their places in the input."""
     density = fit.density(level=level)
     given = np.full(fit.observed.size, np.nan)
     given[fit.observed] = fit.y
@@ -27,7 +28,7 @@ def save_fit(fit: MixtureFit, folder: Path, name: str, level: float) -> None:
     tables = {
         "density": pd.DataFrame({part: getattr(density, part) for part in ("x", "mean", "low", "high")}),
         "labels": pd.DataFrame(
-            {"value": given, "cluster": pd.Series(fit.labels, dtype="Int64").where(fit.observed)}
+            {"value": given, "cluster": pd.Series(fit.labels, dtype="Int64").where(fit.observed), "row": rows}
         ),
         "components": laws[laws["prior"] + laws["posterior"] > 1e-12],
     }
