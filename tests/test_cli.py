@@ -105,6 +105,22 @@ def test_groups_are_fitted_alone_and_their_names_are_not_paths():
     assert folders == {"a/out", "a/out/groups/1-up", "a/out/groups/2-up"}
 
 
+@pytest.mark.parametrize("name", ["report.txt", "report.json"])
+def test_fit_never_overwrites_a_report_that_is_not_its_own(name):
+    Path(name).write_text("precious")
+    assert "not an earlier report" in run("fit", EXAMPLES / "aircraft.csv", "--out", ".", status=1)
+    assert Path(name).read_text() == "precious"
+
+
+def test_a_new_report_leaves_no_plots_of_earlier_groups():
+    options = ["--units", EXAMPLES / "aircraft_days.csv", "--out", "out"]
+    run("fit", EXAMPLES / "aircraft.csv", *options, "--group", "half")
+    Path("out/groups/1-Jan-Jun/mine.txt").touch()
+    text = run("fit", EXAMPLES / "aircraft.csv", *options, "--forecast", "1e3", "--target", 5)
+    assert "1,000 more units" in text and "that many have been seen" in text
+    assert sorted(path.name for path in Path("out/groups").rglob("*")) == ["1-Jan-Jun", "mine.txt"]
+
+
 def test_fit_never_overwrites_its_input():
     shutil.copy(EXAMPLES / "aircraft.csv", "report.txt")
     assert "input file" in run("fit", "report.txt", "--out", ".", status=1)

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from buffetlab.commands.simulate import count
+
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -16,12 +18,8 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--weight", metavar="COL", help="The units' weights. By default every weight is 1.")
 @click.option("--order", metavar="COL", help="Numbers or dates by which the units arrive.")
 @click.option("--group", metavar="COL", help="Also fit each group of units on its own.")
-@click.option(
-    "--forecast", type=click.IntRange(1), metavar="M", help="Forecast new features in M more units."
-)
-@click.option(
-    "--target", type=click.IntRange(1), metavar="K", help="Units needed to reach K features in all."
-)
+@click.option("--forecast", type=count, metavar="M", help="Forecast new features in M more units.")
+@click.option("--target", type=count, metavar="K", help="Units needed to reach K features in all.")
 @click.option("--future-weight", type=float, metavar="W", help="The weight of each future unit.")
 @click.option("--beta0", type=float, metavar="B", help="Test beta = B.")
 @click.option(

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MAX_GROUPS = 1000
 TEXT, JSON = "report.txt", "report.json"
+_OPENINGS = {TEXT: b"Data\n  ", JSON: b'{\n  "notes": '}
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ class FileFit:
         for path in (folder / TEXT, folder / JSON):
             if path.exists() and any(source.exists() and path.samefile(source) for source in self.inputs):
                 raise InputError(f"{path} is an input file and would be overwritten; choose another folder")
+            if path.exists() and not path.read_bytes().startswith(_OPENINGS[path.name]):
+                raise InputError(f"{path} is not an earlier report and would be lost; choose another folder")
+        if (folder / JSON).exists():
+            _remove_group_plots(folder)
         write_text(folder / TEXT, self.text() + "\n")
         write_text(folder / JSON, self.json() + "\n")
         self.pooled.save_plots(folder)
@@ -69,6 +74,15 @@ class FileFit:
                     safe_name = re.sub(r"[^A-Za-z0-9]+", "-", f"{number}-{name[:40]}").strip("-")
                     report.save_plots(folder / "groups" / safe_name)
                 bar.update()
+
+
+def _remove_group_plots(folder: Path) -> None:
+    """An earlier report's groups would pass for this one's."""
+    for group in folder.glob("groups/[0-9]*/"):
+        for suffix in ("pdf", "png"):
+            (group / f"fit.{suffix}").unlink(missing_ok=True)
+        if not any(group.iterdir()):
+            group.rmdir()
 
 
 def fit_file(

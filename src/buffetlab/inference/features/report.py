@@ -223,7 +223,7 @@ class Report:
             )
         if needed := self.units_needed:
             answer = _with_ends(needed, "out of reach")
-            answer = answer if needed.estimate else "none"
+            answer = answer if needed.estimate else "none, as that many have been seen"
             yield f"More units to reach {self.target:,} features in all: {answer}."
         if self.richness:
             yield f"Total richness, seen or not: {_with_ends(self.richness, 'no end in sight')}."
