@@ -256,7 +256,7 @@ scenarios:
     weights: {equally-likely: [1, 5]}
     grid:
       beta: [0.25, 0.5, 0.75]
-    n: [1e2, 1e3, 1e4, 5e4]
+    n: [200, 2000, 20000]
     replicates: 10000
     claims: [mean-lln, prediction-clt, prediction-clt-corrected, rate-bounds]
 
@@ -329,7 +329,7 @@ scenarios:
     grid:
       weights: [uniform: [0.91, 0.99], uniform: [0.91, 1.09], uniform: [1, 3]]
     n: [1e2, 1e3, 1e4]
-    replicates: 300
+    replicates: 200
     claims: [interval-coverage, mean-clt-corrected, interval-corrected]
 
   sticks:
@@ -385,7 +385,7 @@ scenarios:
     c: 5
     grid:
       beta: [0, 0.7]
-      weights: [2, uniform: [1, 3]]
+      weights: [uniform: [1, 3]]
     n: [2000]
     replicates: 2000
     shard_size: 500

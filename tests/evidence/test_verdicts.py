@@ -33,6 +33,7 @@ def exact_ladder(shift, size=20_000):
         ((10, 10, 10), {}, "contradicted"),
         ((1, 0.55, 0.5), {}, "contradicted"),
         ((0, 0, 0), {"sd": 1.17**0.5}, "contradicted"),
+        ((3, 3, 1), {"sd": 30}, "contradicted"),
         ((0, 0, 0), {"size": 500}, "undecided"),
         ((0, 0, 0), {"size": 3}, "undecided"),
         ((0.5,), {}, "undecided"),

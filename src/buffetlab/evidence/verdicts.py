@@ -83,7 +83,7 @@ def decide(
         return Verdict("supported", *max(top, key=excess), power, start)
 
     outside = [(n, m) for n, m in last if m.distance > tolerances[m.tolerance]]
-    trends = {m.name: _trend(ladder, n, m.name, pace, tolerances) for n, m in outside}
+    trends = {m.name: _trend(ladder, n, m.name, pace) for n, m in outside}
     surely_outside = [(n, m) for n, m in outside if m.lower > tolerances[m.tolerance]]
     if stalled := [(n, m) for n, m in surely_outside if trends[m.name] == "stalled"]:
         return Verdict("contradicted", *max(stalled, key=excess), power)
@@ -93,7 +93,7 @@ def decide(
 
 
 def _trend(
-    ladder: Ladder, n: float, name: str, pace: Pace | None, tolerances: Mapping[str, float]
+    ladder: Ladder, n: float, name: str, pace: Pace | None
 ) -> Literal["closing", "stalled", "unclear"]:
     """Only the last step can show a stall. If it shows nothing, a longer one may still show a fall."""
     if pace is None:
@@ -102,7 +102,8 @@ def _trend(
     earlier_rungs = sorted((rung for rung, each in measures if each == name and rung < n), reverse=True)
     for before in earlier_rungs:
         centre = measures.get((before, "mean"))
-        off_centre = centre is not None and centre.lower > tolerances["mean"]
+        # The mean speaks for a saturated measure only if it is the cause: a whole sd off.
+        off_centre = centre is not None and centre.lower > centre.error * sqrt(centre.replicates)
         witness = "mean" if measures[before, name].saturated and off_centre else name
         earlier, latest = measures[before, witness], measures[n, witness]
         factor = max((pace(n) / pace(before)) ** SHARE_OF_PACE, AMPLE_FALL)
