@@ -157,7 +157,16 @@ def test_bad_input_is_named(y, options, message):
         fit_mixture(y, **options)
 
 
-@pytest.mark.parametrize(("far", "noted"), [(20, False), (5000, True)])
-def test_the_summary_says_when_the_base_measure_blurs_a_cluster(far, noted):
-    y = np.random.default_rng(0).normal(np.repeat([0, 6, far], 50))
-    assert ("may hide several groups" in fit_mixture(y, draws=200, chains=1, rng=0).summary()) == noted
+@pytest.mark.parametrize("far", [20, 1000, 10**6])
+def test_a_far_group_does_not_merge_two_near_ones(far):
+    groups = np.repeat([0, 1, 2], 50)
+    y = np.random.default_rng(0).normal(np.array([0, 8, far])[groups])
+    fit = fit_mixture(y, draws=500, chains=1, rng=0)
+    assert fit.labels.tolist() == groups.tolist()
+    assert "may hide several groups" not in fit.summary()
+
+
+def test_the_summary_says_when_the_base_measure_blurs_a_cluster():
+    y = np.random.default_rng(0).normal(np.repeat([0, 6, 5000], 50))
+    fit = fit_mixture(y, base=NormalInverseGamma(6, 0.01, 0.5, 5e4), draws=200, chains=1, rng=0)
+    assert "may hide several groups" in fit.summary()

@@ -67,6 +67,8 @@ def test_the_decimal_option_settles_thousands(read):
         ("v\n1\n<2\n3\n", "row 3: '<2' in column 'v' is not a number"),
         ("group,length\n1,12 mm\n1,13 mm\n2,15 mm\n", "'group', 'length'.*--column"),
         ("0\n170.5\n168.2\n181.9\n175.1\n166.4\n", "pandas.*--header"),
+        ("<0.5\n1.5\n2.5\n", "'<0.5'.*--header"),
+        ("bird,length\na,1.5\nb,2.5\nMean,2.0\n", "row 4: 'Mean'.*summary"),
         ("a,b\nred,oak\n", "no column of measurements"),
     ],
 )

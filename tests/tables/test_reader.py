@@ -327,3 +327,9 @@ def test_what_is_written_reads_back_exactly(tmp_path_factory, matrix, weighted, 
     columns = np.argsort([int(name[1:]) for name in back.feature_names])
     assert back.matrix.toarray()[:, columns].tolist() == cells(data)
     assert (back.weights.tolist() if weighted else back.weights) == weights
+
+
+def test_not_detected_is_never_read_as_present(tmp_path):
+    (tmp_path / "lab.csv").write_text("sample,gene,conc\na,x1,1.5\na,x2,ND\nb,x1,2.5\n")
+    with pytest.raises(bl.InputError, match=r"'ND'.*--count-column"):
+        bl.read_incidence(tmp_path / "lab.csv")

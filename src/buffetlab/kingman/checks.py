@@ -1,6 +1,7 @@
 """Checks of the numbers that users pass to a prior or a mixture."""
 
 import math
+import sys
 from numbers import Real
 from typing import Any
 
@@ -9,8 +10,8 @@ from buffetlab.errors import InputError
 
 def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a finite float in [low, high]."""
-    if not isinstance(value, Real) or not math.isfinite(value):
-        raise InputError(f"{name} must be a finite number, not {value!r}")
+    if not isinstance(value, Real) or not abs(value) <= sys.float_info.max:
+        raise InputError(f"{name} must be a finite number, not {value!r:.80}")
     if not low <= float(value) <= high:
         raise InputError(f"{name} must be between {low:g} and {high:g}, not {float(value):g}")
     return float(value)

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from buffetlab.tables.delimited import read_table
-from buffetlab.tables.headings import is_identifier, is_unnamed
+from buffetlab.tables.headings import SUMMARY, is_identifier, is_named, is_unnamed
 from buffetlab.tables.presence import listed
 from buffetlab.tables.table import Table
 
 _WITH_UNIT = re.compile(r"[$€£] ?[\d.,]+|-?[\d.,]+( ?[%€°]| [^\W\d]).{0,4}")
+_CENSORED = re.compile(r"[<>≤≥]=? ?[\d.,]+")
 
 
 class Numbers(NamedTuple):
@@ -33,8 +34,23 @@ def read_numbers(
     """
     table = read_table(Path(path), header)
     index = _only_measurements(table) if column is None else table.find(column, "--column")
+    if header is None and _CENSORED.fullmatch(table.names[index]):
+        raise table.error(
+            f"the first row, {table.names[index]!r}, is not a number; if it is a heading, pass --header"
+        )
+    _refuse_summaries(table, index)
     name = table.names[index] if table.names[index] and not table.names[index].isdecimal() else "value"
     return Numbers(table.numbers(index, decimal), name, table.notes, table.row_numbers)
+
+
+def _refuse_summaries(table: Table, measured: int) -> None:
+    """A spreadsheet often ends in rows such as "Mean", whose numbers are no measurements."""
+    for column in set(range(len(table.names))) - {measured}:
+        labels = table.texts(column)
+        summary = np.zeros(len(labels), dtype=bool)
+        for row in range(max(len(labels) - 6, 1), len(labels)):
+            summary[row] = is_named(labels[row], SUMMARY) and np.count_nonzero(labels == labels[row]) == 1
+        table.refuse(summary, column, "looks like a summary of the rows above; delete that row or rename it")
 
 
 def _only_measurements(table: Table) -> int:

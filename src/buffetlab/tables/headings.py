@@ -23,6 +23,7 @@ METADATA = _vocabulary(
     "altitude depth area age temperature temp ph salinity replicate"
 )
 TOTAL = frozenset(["total", "sum", "grand total", "all"])
+SUMMARY = _vocabulary("mean average avg median stdev variance total sum minimum maximum")
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W_]+")
 _SUFFIXES = {"id", "name", "no", "nr", "number", "code"}

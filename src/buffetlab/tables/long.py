@@ -16,6 +16,8 @@ from buffetlab.tables.presence import counted, listed
 from buffetlab.tables.spelling import Kind
 from buffetlab.tables.table import BLANK, Table, in_order_of_appearance
 
+_UNDETECTED = re.compile(r"(?i)n\.?d\.?|bdl|< ?(lo[dq]|dl)")
+
 
 def read_long(table: Table, columns: list[int], options: ReadOptions) -> tuple[Incidence, NDArray[np.intp]]:
     """The counts, with units in order of first appearance, and the unit of each row."""
@@ -178,6 +180,8 @@ def _count_column(
         return called_so
     # Whether any other column is a count matters only if it would make some row an absence.
     numeric = [j for j in spare if table.is_mostly_numbers(j) or table.kinds(j).max() == Kind.ANSWER]
+    for j in spare:
+        _refuse_undetected(table, j)
     doubtful = [j for j in numeric if (table.values(j) == 0).any()]
     if not doubtful:
         # Melting a wide table with blanks for absences leaves its only column of numbers mostly blank.
@@ -190,3 +194,13 @@ def _count_column(
         f"{table.heading(doubtful[0])} has zeros. If they mean absent, name it with --count-column; "
         "if not, leave it out with --ignore"
     )
+
+
+def _refuse_undetected(table: Table, column: int) -> None:
+    """A laboratory writes "ND" for an absence, which a column that is left out would turn into a presence."""
+    kinds, codes = table.kinds(column), table.codes[:, column]
+    if (kinds == Kind.NUMBER).any():
+        words = np.unique(codes[kinds == Kind.TEXT])
+        undetected = [code for code in words if _UNDETECTED.fullmatch(table.lexicon.texts[code])]
+        cure = "If it means absent, write 0 and pass --count-column; if not, --ignore the column"
+        table.refuse(np.isin(codes, undetected), column, f"stands among numbers. {cure}")

@@ -34,10 +34,28 @@ class NormalInverseGamma:
                 f"{found}, so the data have no scale for the default base measure to follow. "
                 "Give one: base=NormalInverseGamma(m0, k0, a0, b0), or --base on the command line"
             )
-        low, median, high = np.quantile(y, [0.25, 0.5, 0.75])
-        # The cap keeps one wild value from blurring all the rest.
-        spread = min(y.std(), 3 * (high - low)) if high > low else y.std()
-        if spread < 1e-140:
+        spread = _spread(y)
+        width = min(_spread(_without_voids(y)), spread)
+        if width < 1e-140:
             raise InputError("the values differ by less than 1e-140; express them in a smaller unit")
         # A vague variance: a firmer one cuts a small sample from one normal law into many narrow clusters.
-        return cls(m0=float(median), k0=0.01, a0=0.5, b0=float(spread**2 / 100))
+        k0 = max(0.01 * (width / spread) ** 2, 1e-12)
+        return cls(m0=float(np.median(y)), k0=k0, a0=0.5, b0=width**2 / 100)
+
+
+def _spread(y: NDArray[np.float64]) -> float:
+    low, high = np.quantile(y, [0.25, 0.75])
+    # The cap keeps one wild value from blurring all the rest.
+    return float(min(y.std(), 3 * (high - low)) if high > low else y.std())
+
+
+def _without_voids(y: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The values with each void narrowed, so that a far group does not blur groups that lie close together.
+
+    A void is a gap wider than all the smaller gaps put together, if those are many.
+    """
+    gaps = np.diff(np.sort(y))
+    ordered = np.sort(gaps[gaps > 0])
+    smaller = np.cumsum(ordered) - ordered
+    voids = np.flatnonzero((ordered > smaller) & (np.arange(ordered.size) >= max(10, 0.9 * ordered.size - 1)))
+    return np.cumsum(np.append(0, gaps.clip(max=smaller[voids[0]]))) if voids.size else y
