@@ -3,14 +3,14 @@
 import math
 import sys
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 from buffetlab.errors import InputError
 
 
 def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a finite float in [low, high]."""
-    if not isinstance(value, Real) or not abs(value) <= sys.float_info.max:
+    if not isinstance(value, Real) or not -sys.float_info.max <= cast(float, value) <= sys.float_info.max:
         raise InputError(f"{name} must be a finite number, not {value!r:.80}")
     if not low <= float(value) <= high:
         raise InputError(f"{name} must be between {low:g} and {high:g}, not {float(value):g}")

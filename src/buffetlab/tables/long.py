@@ -201,6 +201,6 @@ def _refuse_undetected(table: Table, column: int) -> None:
     kinds, codes = table.kinds(column), table.codes[:, column]
     if (kinds == Kind.NUMBER).any():
         words = np.unique(codes[kinds == Kind.TEXT])
-        undetected = [code for code in words if _UNDETECTED.fullmatch(table.lexicon.texts[code])]
+        undetected = [code for code in words if _UNDETECTED.fullmatch(str(table.lexicon.texts[code]))]
         cure = "If it means absent, write 0 and pass --count-column; if not, --ignore the column"
         table.refuse(np.isin(codes, undetected), column, f"stands among numbers. {cure}")
