@@ -18,6 +18,7 @@ MATRIX = [[1, 1, 0], [1, 0, 0], [0, 0, 0], [0, 1, 1]]
 PAIRS = "site,species\ns1,oak\ns1,silver birch\ns2,oak\ns3,\ns4,silver birch\ns4,elm\n"
 COUNTS = "site,species,count\ns1,oak,2\ns1,silver birch,1\ns2,oak,7\ns3,oak,0\ns4,silver birch,1\ns4,elm,3\n"
 WIDE = "site,oak,silver birch,elm\ns1,2,1,0\ns2,7,0,0\ns3,0,0,0\ns4,0,1,3\n"
+GERMAN = "Ort,Art\nWald,Eiche\nWald,Birke\nMoor,Eiche\nFels,\nHang,Birke\nHang,Ulme\n"
 UNITS = (
     "site,effort,date,side\ns1,1.5,2020-04-01,a\ns2,2,2020-03-01,b\ns3,1,2020-02-01,a\ns4,4,2020-01-01,b\n"
 )
@@ -84,6 +85,11 @@ def test_a_dialect_changes_nothing(read, text, dialect):
     ("text", "options"),
     [
         (PAIRS + "s1,oak\n", {}),
+        (GERMAN.replace(",", ", ", 1), {}),
+        ("Trees, Harz\n" + GERMAN.replace("Ort", "site"), {}),
+        ("Bäume, Harz, Mai, Juni\n" + WIDE.replace("site", "Ort"), {}),
+        ("site,area,a,b,c\ns1,4 ha,2,1,0\ns2,2 ha,1,0,0\ns3,9 ha,0,0,0\ns4,1 ha,0,1,1\n", {}),
+        ("site,a,b,c,remark\ns1,2,1,,wet\ns2,1,,,\ns3,,,,\ns4,,1,1,\n", {}),
         (COUNTS + "s2,ash,0\ns1,oak,0\n", {}),
         (COUNTS + "Total,,14\n", {}),
         (COUNTS.replace("oak,0", "oak,NA"), {"missing_absent": True}),
@@ -168,8 +174,23 @@ def test_other_forms_of_the_same_survey(read, text, options):
         ("site,species,mass\ns1,a,2.5\ns1,b,\ns2,a,\n", "row 3: .*--missing-absent"),
         (
             "site,species,n\n" + "".join(f"{s},a,1\n{s},b,2\n{s},Total,3\n" for s in "pqr"),
-            "row 4: .*unit's total",
+            "row 4: 'Total'.*total of other rows",
         ),
+        (
+            "site,species,n\n" + "".join(f"{s},a,1\n{s},b,2\n{s},Summe,3\n" for s in "pqrst"),
+            "row 4: 'Summe'.*total of other rows",
+        ),
+        (
+            "site,species,n\n" + "".join(f"p,{f},1\nq,{f},2\nAlle,{f},3\n" for f in "abcde"),
+            "row 4: 'Alle'.*total of other rows",
+        ),
+        ("site,a,b,c\ns1,2,1,\ns2,,1,r\ns3,1,,\n", "row 3: 'r' in column 'c' is not a count"),
+        ("Ort,Höhe,a,b\nA,350,4,0\nB,420,3,0\nC,380,0,5\nD,910,1,1\nE,505,0,2\n", "'Höhe' may be metadata"),
+        ("site,a,b,c\ns1,5%,1,0\ns2,0%,1,2\ns3,1%,0,0\n", "row 2: '5%' in column 'a' is not a count"),
+        ("bird,date\nwren,2020-01-01\nowl,2020-01-01\nwren,2020-01-02\n", "'bird', 'date'.*--unit-column"),
+        ("Baumarten, 2020\n" + GERMAN, "row 1: 'Baumarten, 2020' may be a title"),
+        ("Baumarten, Harz\n" + GERMAN, "row 1: 'Baumarten, Harz' may be a title"),
+        ("Baumarten, Harz, Mai\n" + GERMAN, "may be a title"),
         ("name,5,0,3,7,1,6,2,4\noak,9,0,0,1,0,2,0,0\n", "--header"),
         ("a,b\n1,\n,\n,1\n", "may be an empty unit"),
     ],
@@ -239,6 +260,7 @@ def test_the_unit_column_may_also_give_the_order(read, text):
     [
         (["13/01/2020", "02/02/2020", "30/12/2019"], "cab"),
         (["1/13/2020", "2/2/2020", "12/30/2019"], "cab"),
+        (["13/01/20", "02/02/20", "30/12/19"], "cab"),
         (["3 Feb 2020", "10 Jan 2020", "1 Mar 2020"], "bac"),
         (["2020-01-01T02:00+05:00", "2020-01-01T01:00Z", "2019-12-31T23:00Z"], "acb"),
         (["01.2021", "12.2020", "02.2021"], "bac"),
@@ -257,6 +279,7 @@ def test_order_by_dates_and_numbers(read, dates, order):
         (["2020.9", "2020.10"], "dates or decimals"),
         (["15/01/68", "15/01/69"], "century"),
         (["20-12-05", "21-01-04"], "year first"),
+        (["20/01/27", "20/02/03"], "year first"),
     ],
 )
 def test_dates_that_may_sort_wrongly_are_refused(read, dates, message):
@@ -298,6 +321,26 @@ def test_totals_are_known_by_their_sums_whatever_their_name(read, transpose, of_
 def test_bad_units_files(read, units, options, message):
     with pytest.raises(bl.InputError, match=message):
         read(PAIRS, units, **options)
+
+
+def test_a_row_of_metadata_in_a_transposed_table_is_not_taken_for_a_feature(read):
+    text = "word,d1,d2,d3,d4\nweight,2,3,1,2\na,2,7,0,0\nb,1,0,0,1\nc,0,0,0,3\n"
+    with pytest.raises(bl.InputError, match=r"'weight' may be metadata.*--ignore NAME"):
+        read(text, transpose=True)
+    assert cells(read(text, transpose=True, ignore="weight")) == MATRIX
+    assert cells(read(text, transpose=True, keep="weight")) == [[1, *row] for row in MATRIX]
+
+
+def test_a_column_that_could_be_a_measurement_or_a_common_feature_is_pointed_out(read):
+    text = "Ort,Tiefe,a,b\nA,3,4,0\nB,4,3,0\nC,3,0,5\nD,9,1,1\nE,5,0,2\n"
+    assert "Every unit has 'Tiefe'" in " ".join(read(text).notes)
+    assert "Every unit" not in " ".join(read(text, keep="Tiefe").notes)
+
+
+def test_common_words_are_not_metadata(read):
+    counts = np.random.default_rng(0).poisson(600 / np.arange(1, 2001), (20, 2000))
+    data = read(pd.DataFrame(counts).add_prefix("w").add_prefix("d", axis=0).to_csv())
+    assert cells(data) == (counts[:, counts.any(axis=0)] > 0).tolist()
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):

@@ -48,7 +48,8 @@ def command(file: Path, as_json: bool, out: Path | None, **options: Any) -> None
     """Fit the weighted IBP to a table of units and features.
 
     FILE is CSV or TSV: long, with a row for each unit and feature, or wide, with a row for each unit and a
-    column for each feature. COL is a column's heading or its position from 1.
+    column for each feature. COL is a column's heading or its position from 1. With --transpose, --ignore
+    and --keep also take the name of a row.
     """
     from buffetlab.inference.files import fit_file
 

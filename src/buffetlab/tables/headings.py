@@ -22,6 +22,7 @@ METADATA = _vocabulary(
     "weight effort order group time date year month day lat latitude lon long longitude x y elevation "
     "altitude depth area age temperature temp ph salinity replicate"
 )
+OCCASION = _vocabulary("date day week month visit")
 TOTAL = frozenset(["total", "sum", "grand total", "all"])
 SUMMARY = _vocabulary("mean average avg median stdev variance total sum minimum maximum")
 
@@ -56,3 +57,13 @@ def is_identifier(name: str) -> bool:
 def is_unnamed(name: str) -> bool:
     """Row names as R and pandas write them, or read them back."""
     return bool(re.fullmatch(r"|Unnamed: \d+|\.\.\.1", name))
+
+
+def roles_named(cells: list[str]) -> int:
+    """How many of unit, feature and count the row has a heading for."""
+    return sum(any(is_named(cell, role) for cell in cells[:10]) for role in (UNIT, FEATURE, COUNT))
+
+
+def shape(label: str) -> str:
+    """What labels such as s1 and s27 have in common."""
+    return re.sub(r"\d+", "#", label)

@@ -9,8 +9,9 @@ from scipy import sparse
 from buffetlab.errors import InputError
 from buffetlab.incidence import Incidence
 from buffetlab.tables.counts import positive_cells
-from buffetlab.tables.headings import COUNT, FEATURE, METADATA, TOTAL, UNIT, is_identifier, is_named
+from buffetlab.tables.headings import COUNT, FEATURE, METADATA, OCCASION, TOTAL, UNIT, is_identifier, is_named
 from buffetlab.tables.layout import without_row_numbers
+from buffetlab.tables.margins import CONVINCING
 from buffetlab.tables.options import ReadOptions
 from buffetlab.tables.presence import counted, listed
 from buffetlab.tables.spelling import Kind
@@ -53,7 +54,8 @@ def read_long(table: Table, columns: list[int], options: ReadOptions) -> tuple[I
         cells = table.codes[:, [count]]
         (rows, _), values, _ = positive_cells(table, cells, [count], missing_absent=True)
         table.refuse(~named & (table.values(count) > 0), count, "is a count for a blank feature")
-        _refuse_subtotals(table, feature, count, unit_of_row)
+        _refuse_subtotals(table, feature, count, within=unit)
+        _refuse_subtotals(table, unit, count, within=feature)
         if absent := np.count_nonzero(named) - len(rows):
             notes.append(f"Read {counted(absent, 'row')} with a count of 0, or none, as absent.")
     if table.delimiter is None:
@@ -94,8 +96,11 @@ def _label_columns(table: Table, columns: list[int], options: ReadOptions) -> tu
         unit = _unit_column(table, [j for j in free if j != feature], feature is not None, options.transpose)
     if feature is None:
         feature = _feature_column(table, [j for j in free if j != unit], unit)
-    if options.transpose and options.unit_column is None and options.feature_column is None:
-        return max(unit, feature), min(unit, feature)
+    if options.unit_column is None and options.feature_column is None:
+        if options.transpose:
+            return max(unit, feature), min(unit, feature)
+        if is_named(table.names[feature], OCCASION) and not is_identifier(table.names[unit]):
+            raise _which_units(table, [unit, feature])
     return unit, feature
 
 
@@ -137,15 +142,23 @@ def _refuse_rival_units(table: Table, unit: int, feature: int, spare: list[int])
             raise _which_units(table, [unit, j])
 
 
-def _refuse_subtotals(table: Table, feature: int, count: int, unit_of_row: NDArray[np.intp]) -> None:
-    """A word may be "total", but its count is not that of all the others in every document."""
-    values = np.nan_to_num(table.values(count))
-    halves = (2 * values == np.bincount(unit_of_row, values)[unit_of_row]) & (values > 1)
-    for code in np.unique(table.codes[halves, feature]):
-        if is_named(str(table.lexicon.texts[code]), TOTAL):
-            rows = (table.codes[:, feature] == code) & (values > 1)
-            if rows.sum() > 2 and halves[rows].all():
-                table.refuse(rows, feature, "holds its unit's total; delete these rows")
+def _refuse_subtotals(table: Table, column: int, count: int, within: int) -> None:
+    """Refuse a label in `column` whose count is the sum of the others, for each label in `within`."""
+    values, labels, groups = (
+        np.nan_to_num(table.values(count)),
+        table.codes[:, column],
+        table.codes[:, within],
+    )
+    # A count of 1 that equals another count of 1 is no evidence either way.
+    telling = values > 1
+    halves = telling & (2 * values == np.bincount(groups, values)[groups])
+    times = np.bincount(labels[halves], minlength=labels.max() + 1)
+    of_several = np.bincount(labels, halves & (np.bincount(groups, values > 0)[groups] > 2))
+    for code in np.flatnonzero((times > 2) & (times == np.bincount(labels, telling))):
+        if of_several[code] >= CONVINCING or is_named(str(table.lexicon.texts[code]), TOTAL):
+            table.refuse(
+                halves & (labels == code), column, "holds a total of other rows; delete all such rows"
+            )
 
 
 def _refuse_lists(table: Table, feature: int) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 _LAST_FEW = 4
-_CONVINCING = 5
+CONVINCING = 5
 """So many true sums, each of two cells or more, are no coincidence."""
 
 
@@ -15,7 +15,7 @@ def find_totals(counts: sparse.csr_array) -> int | None:
     for row, others in [*blocks, (0, slice(1, size))]:
         line, block = counts[[row]].toarray()[0], counts[others]
         terms = np.bincount(block.indices, minlength=len(line))
-        if np.count_nonzero(terms > 1) >= _CONVINCING and any(
+        if np.count_nonzero(terms > 1) >= CONVINCING and any(
             np.allclose(line, total, atol=0) for total in (block.sum(axis=0), terms)
         ):
             return row

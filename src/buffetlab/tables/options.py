@@ -24,9 +24,9 @@ class ReadOptions:
     feature_column: str | None = None
     count_column: str | None = None
     ignore: Sequence[str] = ()
-    """Columns to leave out."""
+    """Columns to leave out, or rows of a transposed table."""
     keep: Sequence[str] = ()
-    """Columns of a wide table that hold counts, however much they look like ids or metadata."""
+    """Columns, or transposed rows, that hold counts, however much they look like ids or metadata."""
     missing_absent: bool = False
     """Blank and NA cells mean absent, even though other cells say 0."""
     decimal: str | None = None

@@ -15,6 +15,7 @@ _DAYS = [
     *["%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%Y %m", "%m %Y"],
     *["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %Y", "%B %Y"],
 ]
+_SHORT_YEAR_FIRST = "%y %m %d"
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 _DOTTED_MONTH = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d")
 _HALF_CENTURY = 50 * 365 * 86400
@@ -34,13 +35,20 @@ def sort_keys(table: Table, column: int, decimal: str | None) -> NDArray[np.floa
                 "--decimal . for numbers"
             )
         return table.numbers(column, decimal)
-    year_first = ["%y %m %d"] if re.match(r"\d\d-\d\d-\d\d\b", texts[0]) else []
-    readings = []
-    for spelling in [None, *map("".join, product(_DAYS + year_first, _TIMES))]:
+    readings, shortest = [], np.inf
+    for spelling in [None, *map("".join, product([*_DAYS, _SHORT_YEAR_FIRST], _TIMES))]:
         try:
             seconds = list(map(partial(_seconds, spelling), texts))
         except ValueError:
             continue
+        # Year first is rare except with dashes. It is a rival only if it gathers the dates closer together.
+        if (
+            (spelling or "").startswith(_SHORT_YEAR_FIRST)
+            and "-" not in texts[0]
+            and np.ptp(seconds) >= shortest
+        ):
+            continue
+        shortest = min(shortest, np.ptp(seconds))
         # strptime takes 68 for 2068 and 69 for 1969.
         if "%y" in (spelling or "") and np.ptp(seconds) > _HALF_CENTURY:
             raise table.error(f"{table.heading(column)} leaves the century open; write dates as 2024-01-31")

@@ -31,6 +31,10 @@ def read_incidence(path: Any, **options: Any) -> Incidence:
     settings = ReadOptions(**options)
     table = _load(path, settings.header)
     units = None if settings.units is None else _load(settings.units, None)
+    if settings.transpose and settings.ignore and (rows := table.rows_named(settings.ignore)):
+        table = table.without_rows(list(rows.values()))
+        table = replace(table, notes=(*table.notes, f"Rows not used: {listed(list(rows))}."))
+        settings = replace(settings, ignore=[name for name in settings.ignore if name not in rows])
     columns = _unclaimed_columns(table, units, settings)
 
     if detect_layout(table, columns, settings) == "long":
@@ -44,7 +48,7 @@ def read_incidence(path: Any, **options: Any) -> Incidence:
     counts = replace(counts, notes=tuple(notes))
     if units is not None:
         counts, moved = join_units(counts, units, table.names)
-        sources = [UnitRows(rows.table, moved[rows.unit_of_row]) for rows in sources]
+        sources = [UnitRows(each.table, moved[each.unit_of_row]) for each in sources]
         sources.insert(0, UnitRows(units, np.arange(counts.units)))
     if not sources and (settings.weight or settings.order or settings.group):
         raise table.error(

@@ -35,6 +35,8 @@ class Records:
     starts: NDArray[np.intp]
     widths: NDArray[np.intp]
     row_numbers: NDArray[np.intp]
+    opens_with_prose: bool
+    """Whether the first line has a space after a comma, as a sentence would, and the next has none."""
 
     def row(self, index: int) -> Codes:
         return self.cells[self.starts[index] : self.starts[index] + self.widths[index]]
@@ -61,7 +63,8 @@ def read_records(path: Path) -> Records:
             head = file.readlines(_BLOCK) + list(islice(file, 20))
             if any("\0" in line for line in head):
                 raise InputError(f"{path} {_NOT_TEXT}")
-            delimiter = _delimiter([line for line in head if line.strip()][:200])
+            opening = [line for line in head if line.strip()][:200]
+            delimiter = _delimiter(opening)
             rows = _split(chain(head, _lines(file, size), [_END]), delimiter)
             while block := list(islice(rows, max(1, len(head) // 10))):
                 lengths += map(len, block)
@@ -80,8 +83,10 @@ def read_records(path: Path) -> Records:
     kept = np.flatnonzero(np.logical_or.reduceat(cells != BLANK, starts))[:-1]
     if not len(kept):
         raise InputError(f"{path} is empty")
+    prose = delimiter == "," and [", " in line for line in opening[:2]] == [True, False]
+    rows_kept = rows_used[kept]
     return Records(
-        str(path), delimiter, lexicon, cells, starts[kept], widths[rows_used[kept]], rows_used[kept] + 1
+        str(path), delimiter, lexicon, cells, starts[kept], widths[rows_kept], rows_kept + 1, prose
     )
 
 

@@ -95,6 +95,21 @@ class Table:
             return int(name) - 1
         raise self.error(f"no column {name!r} for {option}; the columns are {listed(self.names, 12)}")
 
+    def rows_named(self, names: Iterable[str]) -> dict[str, int]:
+        """The names that mean no column, but label one row in the first or second column."""
+        labels = self.lexicon.texts[self.codes[:, :2]]
+        found = {
+            name: np.flatnonzero((labels == tidy(name)).any(axis=1))
+            for name in names
+            if not self.has(name) and not name.isdecimal()
+        }
+        return {name: int(rows[0]) for name, rows in found.items() if len(rows) == 1}
+
+    def without_rows(self, rows: list[int]) -> "Table":
+        return replace(
+            self, codes=np.delete(self.codes, rows, 0), row_numbers=np.delete(self.row_numbers, rows)
+        )
+
     def texts(self, column: int) -> NDArray[np.object_]:
         return self.lexicon.texts[self.codes[:, column]]
 
@@ -168,6 +183,4 @@ class Table:
         if (self.lexicon.kinds[last] == Kind.TEXT).any() or 2 * agree.sum() < len(agree):
             return self
         note = f"Skipped the totals in row {self.row_numbers[-1]} of {self.source}."
-        return replace(
-            self, codes=self.codes[:-1], row_numbers=self.row_numbers[:-1], notes=(*self.notes, note)
-        )
+        return replace(self.without_rows([-1]), notes=(*self.notes, note))

@@ -1,7 +1,7 @@
 """Wide tables: a row for each unit and a column for each feature, or the other way round."""
 
+import re
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,18 +9,31 @@ from scipy import sparse
 
 from buffetlab.incidence import Incidence
 from buffetlab.tables.counts import positive_cells
-from buffetlab.tables.headings import FEATURE, TOTAL, UNIT, is_identifier, is_metadata, is_named, is_unnamed
+from buffetlab.tables.headings import FEATURE, TOTAL, UNIT, is_identifier, is_named, is_unnamed
 from buffetlab.tables.margins import find_totals
+from buffetlab.tables.metadata import likely_metadata, possible_metadata
 from buffetlab.tables.options import ReadOptions
 from buffetlab.tables.presence import listed
 from buffetlab.tables.spelling import Kind
-from buffetlab.tables.table import Table
+from buffetlab.tables.table import Codes, Table, tidy
+
+_AMOUNT = re.compile(r"(?i)r|p|tr(ace)?\.?|\*|[<>~$€£]? ?\d+([.,]\d+)? ?[a-z%€]{0,4}")
+_NOTHING = re.compile(r"[$€£]? ?0([.,]0+)? ?[a-z%€]{0,4}")
+_COLUMN_CURE = (
+    "Use such a column with --weight, --order or --group, leave it out with --ignore COL, or count it with "
+    "--keep COL"
+)
+_ROW_CURE = (
+    "Leave such a row out with --ignore NAME, or count it with --keep NAME. Weights, order and groups go in "
+    "a file for --units"
+)
 
 
 def read_wide(table: Table, columns: list[int], options: ReadOptions) -> tuple[Incidence, Table]:
     """The counts, and the table less any row of totals."""
     row_role, column_role = ("feature", "unit") if options.transpose else ("unit", "feature")
-    kept = {table.find(name, "--keep") for name in options.keep}
+    kept_rows = table.rows_named(options.keep) if options.transpose else {}
+    kept = {table.find(name, "--keep") for name in options.keep if name not in kept_rows}
     kinds = table.lexicon.kinds[table.codes]
     words = np.count_nonzero(kinds == Kind.TEXT, axis=0)
     # A column with a few words among its numbers is counts with a typo, and is refused below.
@@ -32,11 +45,7 @@ def read_wide(table: Table, columns: list[int], options: ReadOptions) -> tuple[I
     if not features:
         raise table.error("no column holds counts. If each row is a unit and a feature, pass --layout long")
     for j in sorted(unused):
-        # A rare feature's only cell may be "r" or "<1". Metadata stands beside the counts, not among them.
-        if worded[j] and features[0] < j < features[-1] and (kinds[:, j] == Kind.MISSING).any():
-            cure = "Mend it, or leave the column out with --ignore"
-            table.refuse(kinds[:, j] == Kind.TEXT, j, f"is not a count. {cure}")
-    _refuse_metadata(table, features, kept)
+        _refuse_worded_counts(table, j, among_counts=features[0] < j < features[-1])
 
     where, values, notes = positive_cells(table, table.codes[:, features], features, options.missing_absent)
     gaps = np.flatnonzero(np.diff(table.row_numbers) > 1)
@@ -63,8 +72,18 @@ def read_wide(table: Table, columns: list[int], options: ReadOptions) -> tuple[I
             raise table.error("this row holds totals. Delete it, and any other summaries below it", k)
         notes.append(f"Skipped the totals in row {table.row_numbers[k]} of {table.source}.")
         rows = np.delete(np.arange(len(table.codes)), k)
-        table = replace(table, codes=table.codes[rows], row_numbers=table.row_numbers[rows])
-        matrix, labels = matrix[rows], None if labels is None else labels[rows]
+        table, matrix, labels = (
+            table.without_rows([k]),
+            matrix[rows],
+            None if labels is None else labels[rows],
+        )
+
+    codes, vouched = table.codes[:, features], {*map(tidy, kept_rows), *(table.names[j] for j in kept)}
+    doubtful = _screen(table, codes, headings, vouched, _COLUMN_CURE)
+    if options.transpose:
+        doubtful = [] if labels is None else _screen(table, codes.T, labels.tolist(), vouched, _ROW_CURE)
+    if doubtful:
+        notes.append(f"Every unit has {listed(doubtful)}. Use --ignore for a measurement that is no feature.")
 
     named = "" if label is None else f", named in {table.heading(label)}"
     notes.insert(0, f"Wide layout: a row for each {row_role}{named}, and a column for each {column_role}.")
@@ -155,25 +174,18 @@ def _is_bookkeeping(table: Table, column: int, columns: list[int], worded: NDArr
     return any(np.allclose(np.nansum(cells, axis=1), table.values(column)) for cells in (counts, counts > 0))
 
 
-def _refuse_metadata(table: Table, columns: list[int], kept: set[int]) -> None:
-    """A measurement taken for a feature would be one that nearly every unit has."""
-    codes, values, kinds = table.codes[:, columns], table.lexicon.values, table.lexicon.kinds
-    if len(codes) < 3:
-        return
-    everywhere = np.count_nonzero((values > 0)[codes], axis=0) >= 0.9 * len(codes)
-    large = (values > 1)[codes].any(axis=0)
-    fractional = (np.abs(values - np.round(values)) > 0)[codes].any(axis=0)
-    answers = (kinds == Kind.ANSWER)[codes].any(axis=0) & ~(kinds == Kind.NUMBER)[codes].any(axis=0)
-    doubtful = np.zeros(len(columns), dtype=bool)
-    for trait in (large, fractional):
-        if 2 * trait.sum() < len(columns) and everywhere[trait].all():
-            doubtful |= trait
-    if (kinds == Kind.NUMBER)[codes].any():
-        doubtful |= answers
-    for k in np.flatnonzero(everywhere & (large | fractional)):
-        doubtful[k] |= is_metadata(table.names[columns[k]]) and (k < 10 or k >= len(columns) - 10)
-    if names := [table.names[j] for j in np.array(columns)[doubtful] if j not in kept]:
-        raise table.error(
-            f"{listed(names)} may be metadata, not counts. Use such a column with --weight, --order or "
-            "--group, leave it out with --ignore COL, or count it with --keep COL"
-        )
+def _refuse_worded_counts(table: Table, column: int, among_counts: bool) -> None:
+    """Counts may be written "r", "<1" or "5%". Metadata stands beside the counts, and has no absences."""
+    words = table.kinds(column) == Kind.TEXT
+    texts = table.lexicon.texts[np.unique(table.codes[:, column])]
+    amounts = all(map(_AMOUNT.fullmatch, set(table.texts(column)[words])))
+    absences = (table.kinds(column) == Kind.MISSING).any() or any(map(_NOTHING.fullmatch, texts))
+    if sum([among_counts, amounts, absences]) >= 2:
+        table.refuse(words, column, "is not a count. Mend it, or leave the column out with --ignore")
+
+
+def _screen(table: Table, codes: Codes, names: list[str], keep: set[str], cure: str) -> list[str]:
+    """Refuse the columns of `codes` that are probably measurements; return those that just might be."""
+    if likely := [name for name in likely_metadata(table.lexicon, codes, names) if name not in keep]:
+        raise table.error(f"{listed(likely)} may be metadata, not counts. {cure}")
+    return [name for name in possible_metadata(table.lexicon, codes, names) if name not in keep]

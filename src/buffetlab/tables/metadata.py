@@ -1,0 +1,55 @@
+"""Measurements among the counts of a wide table. Taken for features, nearly every unit would have them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from buffetlab.tables.headings import is_metadata
+from buffetlab.tables.spelling import Kind
+from buffetlab.tables.table import Codes, Lexicon
+
+_NEAR_EDGE = 10
+_ENOUGH_ROWS = 5
+
+
+def likely_metadata(lexicon: Lexicon, codes: Codes, names: Sequence[str]) -> list[str]:
+    """The columns of `codes` that are named like measurements, or are unlike the other columns."""
+    if len(codes) < 3:
+        return []
+    values, kinds = lexicon.values, lexicon.kinds
+    everywhere = np.count_nonzero((values > 0)[codes], axis=0) >= 0.9 * len(codes)
+    large = (values > 1)[codes].any(axis=0)
+    fractional = (np.abs(values - np.round(values)) > 0)[codes].any(axis=0)
+    numeric = (kinds == Kind.NUMBER)[codes].any(axis=0)
+    doubtful = (kinds == Kind.ANSWER)[codes].any(axis=0) & ~numeric & numeric.any()
+    for trait in (large, fractional):
+        if 2 * trait.sum() < len(names) and everywhere[trait].all():
+            doubtful |= trait
+    position = np.arange(len(names))
+    near_edge = np.minimum(position, position[::-1]) < _NEAR_EDGE
+    suspects = np.flatnonzero(everywhere & (large | fractional) & near_edge)
+    doubtful[[k for k in suspects.tolist() if is_metadata(names[k])]] = True
+    if len(suspects) and len(codes) >= _ENOUGH_ROWS:
+        doubtful[_out_of_scale(values, codes, suspects)] = True
+    return [names[k] for k in np.flatnonzero(doubtful).tolist()]
+
+
+def possible_metadata(lexicon: Lexicon, codes: Codes, names: Sequence[str]) -> list[str]:
+    """The first and last columns if they are never 0. A depth of 1 to 9 looks just like a common species."""
+    if len(codes) < _ENOUGH_ROWS:
+        return []
+    ends = {names[k]: lexicon.values[codes[:, k]] for k in (0, -1)}
+    return [name for name, cells in ends.items() if (cells > 0).all() and (cells != 1).any()]
+
+
+def _out_of_scale(values: NDArray[np.float64], codes: Codes, suspects: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The most suspects whose every cell is over twice any other cell, as years and altitudes are."""
+    cells = values[codes[:, suspects]]
+    order = np.argsort(np.nanmin(cells, axis=0))
+    lowest, highest = np.nanmin(cells, axis=0)[order], np.nanmax(cells, axis=0)[order]
+    others = np.bincount(np.delete(codes, suspects, axis=1).ravel(), minlength=len(values)) > 0
+    if not (values[others] > 0).any():
+        return suspects[:0]
+    below = np.maximum.accumulate([np.nanmax(values[others]), *highest[:-1]])
+    return suspects[order[np.logical_or.accumulate(lowest > 2 * below)]]
