@@ -1,7 +1,9 @@
 """Rows for library calls on two cores."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from timeit import timeit
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,18 @@ import buffetlab as bl
 from benchmarks import inputs
 from benchmarks.measure import Bench, Result, Row
 
+PAIRS = 21
+
 
 def speed_up(bench: Bench, prepare: Callable[[], Callable[..., Any]]) -> Result:
     call = prepare()
     result = bench.library(lambda _: call(workers=2), wall=True)
-    result = result.beside("one thread", bench.time(lambda _: call(workers=1), wall=True), at_least=1.8)
+    # The machine's speed drifts within seconds, so each ratio is of two calls made back to back.
+    pairs = np.array([[timeit(partial(call, workers=k), number=1) for k in (1, 2)] for _ in range(PAIRS)])
+    low, middle, high = np.quantile(pairs[:, 0] / pairs[:, 1], [0.25, 0.5, 0.75])
+    result = replace(result, seconds=np.median(pairs[:, 1]))
+    result = result.beside("one thread", middle * result.seconds, at_least=1.8)
+    result = result.noting(f"median of {PAIRS} pairs, quartiles {low:.2f} and {high:.2f}")
     return result.judged("the same numbers", bool(np.array_equal(call(workers=1), call(workers=2))))
 
 

@@ -19,6 +19,8 @@ from buffetlab.tables.table import BLANK, Codes, Lexicon, interpret
 MAX_BYTES = 10**9
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _BLOCK = 1 << 18
+_ROWS_HELD = 200
+"""Many more live rows than this keep waking the garbage collector."""
 _END = "\0end"
 """A last row of our own. An open quotation mark swallows it, where csv would say nothing."""
 _NOT_TEXT = "is not UTF-8 text. Save it as 'CSV UTF-8'; unpack it first if it is compressed"
@@ -66,7 +68,7 @@ def read_records(path: Path) -> Records:
             opening = [line for line in head if line.strip()][:200]
             delimiter = _delimiter(opening)
             rows = _split(chain(head, _lines(file, size), [_END]), delimiter)
-            while block := list(islice(rows, max(1, len(head) // 10))):
+            while block := list(islice(rows, min(1 + len(head) // 10, _ROWS_HELD))):
                 lengths += map(len, block)
                 blocks.append(np.fromiter(map(known.__getitem__, chain.from_iterable(block)), np.int32))
     except UnicodeDecodeError as error:

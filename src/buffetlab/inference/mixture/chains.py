@@ -11,6 +11,7 @@ from buffetlab.inference.mixture.collapsed import run_collapsed
 from buffetlab.inference.mixture.conjugate import Floats, Labels, Model, clusters_of
 from buffetlab.inference.mixture.masses import first_state, prior_log_masses, tilt_of
 from buffetlab.inference.mixture.on_sticks import run_on_sticks
+from buffetlab.inference.mixture.record import Record
 from buffetlab.kingman.prior import PoissonKingman
 from buffetlab.parallel import ordered_map, progress_bar
 from buffetlab.streams import stream
@@ -23,8 +24,8 @@ STEP_WORK = 10**8
 FIRST_TABLE = 512
 DEPTH = 3000.0
 
-Advance = Callable[[Floats], None]
-"""Moves a chain by one sweep for each row of the trace that it is given."""
+Advance = Callable[[Record], None]
+"""Moves a chain by as many sweeps as the record has room for."""
 
 
 def run_chains(
@@ -42,7 +43,8 @@ def run_chains(
     n = model.y.size
     trace = np.empty((chains, sweeps, 2))
     kept = np.empty((chains, len(stops), n), dtype=np.int32)
-    slot = {stop: index for index, stop in enumerate(stops.tolist())}
+    slots = np.full(sweeps, -1, dtype=np.int32)
+    slots[stops - 1] = np.arange(len(stops))
     rank = np.argsort(np.argsort(model.y, kind="stable"))
     start = SAMPLERS[sampler](model, prior)
     labels = [(rank * min(STARTING_CLUSTERS[c % 4], n) // n).astype(np.int32) for c in range(chains)]
@@ -50,11 +52,7 @@ def run_chains(
 
     def step(task: tuple[int, int, int]) -> None:
         chain, done, until = task
-        for stop in [*stops[(done < stops) & (stops < until)].tolist(), until]:
-            advance[chain](trace[chain, done:stop])
-            if stop in slot:
-                kept[chain, slot[stop]] = labels[chain]
-            done = stop
+        advance[chain](Record(trace[chain, done:until], slots[done:until], kept[chain]))
 
     done = 0
     with progress_bar(sweeps, "sweeps", progress) as bar:
@@ -83,10 +81,10 @@ def _collapsed(model: Model, prior: PoissonKingman) -> Callable[[Labels, np.rand
     def start(labels: Labels, rng: np.random.Generator) -> Advance:
         clusters, length = clusters_of(labels), FIRST_TABLE
 
-        def advance(trace: Floats) -> None:
+        def advance(record: Record) -> None:
             nonlocal length
             before = labels.copy(), rng.bit_generator.state
-            while not run_collapsed(model, clusters, opening(length), rng, trace):
+            while not run_collapsed(model, clusters, opening(length), rng, record):
                 # The same random numbers again, so the path is the one that a full table would give.
                 labels[:], rng.bit_generator.state = before
                 length *= 4
@@ -101,8 +99,8 @@ def _on_sticks(model: Model, prior: PoissonKingman) -> Callable[[Labels, np.rand
 
     def start(labels: Labels, rng: np.random.Generator) -> Advance:
         clusters, state = clusters_of(labels), first_state(prior, labels.max() + 1, rng)
-        return lambda trace: run_on_sticks(
-            model, clusters, tilt, state, prior_log_masses(prior, len(trace), rng), rng, trace
+        return lambda record: run_on_sticks(
+            model, clusters, tilt, state, prior_log_masses(prior, record.slots.size, rng), rng, record
         )
 
     return start

@@ -11,10 +11,10 @@ from buffetlab.inference.mixture.conjugate import (
     Model,
     free_slot,
     joined,
-    log_likelihood,
     pick,
     summarise,
 )
+from buffetlab.inference.mixture.record import Record, write_sweep
 from buffetlab.inference.mixture.split_merge import attempts, split_or_merge
 
 TRIES = 3
@@ -22,12 +22,12 @@ TRIES = 3
 
 @kernel
 def run_collapsed(
-    model: Model, clusters: Clusters, opening: Floats, rng: np.random.Generator, trace: Floats
+    model: Model, clusters: Clusters, opening: Floats, rng: np.random.Generator, record: Record
 ) -> bool:
-    """A sweep for each row of `trace`. False if k outgrew `opening`, which holds V(n, k + 1)/V(n, k) at k."""
+    """Fill the record with sweeps. False if k outgrew `opening`, which holds V(n, k + 1)/V(n, k) at k."""
     shapes = np.empty((6, model.y.size + 1))
     k = summarise(model, clusters)
-    for sweep in range(trace.shape[0]):
+    for sweep in range(record.slots.size):
         for _ in range(attempts(model.y.size)):
             if k >= opening.size:
                 return False
@@ -35,7 +35,7 @@ def run_collapsed(
         if not _reallocate(model, clusters, k, opening, shapes, rng):
             return False
         k = summarise(model, clusters)
-        trace[sweep, 0], trace[sweep, 1] = k, log_likelihood(model, clusters, k)
+        write_sweep(record, sweep, model, clusters, k)
     return True
 
 

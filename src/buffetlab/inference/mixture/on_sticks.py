@@ -16,11 +16,11 @@ from buffetlab.inference.mixture.conjugate import (
     draw_atom,
     free_slot,
     joined,
-    log_likelihood,
     pick,
     summarise,
 )
 from buffetlab.inference.mixture.masses import Tilt, draw_components, log_opening, update_masses
+from buffetlab.inference.mixture.record import Record, write_sweep
 from buffetlab.inference.mixture.split_merge import attempts, split_or_merge
 from buffetlab.kingman.sticks import next_step
 
@@ -33,13 +33,13 @@ def run_on_sticks(
     state: Floats,
     offers: Floats,
     rng: np.random.Generator,
-    trace: Floats,
+    record: Record,
 ) -> None:
-    """A sweep for each row of `trace`."""
+    """Fill the record with sweeps."""
     n = model.y.size
     components = np.empty((5, n + 1))
     k = summarise(model, clusters)
-    for sweep in range(trace.shape[0]):
+    for sweep in range(record.slots.size):
         for _ in range(attempts(n)):
             k = split_or_merge(
                 model, clusters, k, log_opening(n, k, state), log_opening(n, k - 1, state), rng
@@ -47,7 +47,7 @@ def run_on_sticks(
         update_masses(tilt, n, k, state, offers[sweep], rng)
         _reallocate(model, clusters, k, state, components, rng)
         k = summarise(model, clusters)
-        trace[sweep, 0], trace[sweep, 1] = k, log_likelihood(model, clusters, k)
+        write_sweep(record, sweep, model, clusters, k)
 
 
 @kernel
