@@ -1,6 +1,7 @@
 """Rows for library calls on two cores."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from timeit import timeit
@@ -10,20 +11,23 @@ import numpy as np
 
 import buffetlab as bl
 from benchmarks import inputs
+from benchmarks.baselines import generator
 from benchmarks.measure import Bench, Result, Row
 
 PAIRS = 21
 
 
-def speed_up(bench: Bench, prepare: Callable[[], Callable[..., Any]]) -> Result:
+def speed_up(bench: Bench, prepare: Callable[[], Callable[..., Any]], target: float | None = 1.8) -> Result:
     call = prepare()
     result = bench.library(lambda _: call(workers=2), wall=True)
     # The machine's speed drifts within seconds, so each ratio is of two calls made back to back.
     pairs = np.array([[timeit(partial(call, workers=k), number=1) for k in (1, 2)] for _ in range(PAIRS)])
     low, middle, high = np.quantile(pairs[:, 0] / pairs[:, 1], [0.25, 0.5, 0.75])
     result = replace(result, seconds=np.median(pairs[:, 1]))
-    result = result.beside("one thread", middle * result.seconds, at_least=1.8)
+    result = result.beside("one thread", middle * result.seconds, at_least=target)
     result = result.noting(f"median of {PAIRS} pairs, quartiles {low:.2f} and {high:.2f}")
+    if target is None:
+        return result
     return result.judged("the same numbers", bool(np.array_equal(call(workers=1), call(workers=2))))
 
 
@@ -34,6 +38,18 @@ def _paths(uniform: bool, n: int, replicates: int) -> Callable[..., Any]:
 
 def _sticks() -> Callable[..., Any]:
     return partial(bl.PoissonKingman.pitman_yor(1).sticks, 200, size=10**5, rng=0)
+
+
+def _normals() -> Callable[..., Any]:
+    """No buffetlab sampler: what this machine gives for the sticks' random numbers and memory alone."""
+
+    def draw(workers: int) -> np.ndarray:
+        blocks = np.empty((40, 2500, 200))
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(lambda i: generator(i).standard_normal(out=blocks[i]), range(len(blocks))))
+        return blocks
+
+    return draw
 
 
 def _chains() -> Callable[..., Any]:
@@ -50,3 +66,4 @@ ROWS = [
         ("mixture, 4 chains", _chains),
     ]
 ]
+ROWS.append(Row("two cores: NumPy's normals, 1e5 × 200", partial(speed_up, prepare=_normals, target=None), 2))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from itertools import islice
+from threading import Event
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,23 +48,24 @@ def run_chains(
     slots[stops - 1] = np.arange(len(stops))
     rank = np.argsort(np.argsort(model.y, kind="stable"))
     start = SAMPLERS[sampler](model, prior)
-    labels = [(rank * min(STARTING_CLUSTERS[c % 4], n) // n).astype(np.int32) for c in range(chains)]
-    advance = [start(labels[c], stream(root, "chain", c)) for c in range(chains)]
+    abandoned = Event()
 
-    def step(task: tuple[int, int, int]) -> None:
-        chain, done, until = task
-        advance[chain](Record(trace[chain, done:until], slots[done:until], kept[chain]))
-
-    done = 0
-    with progress_bar(sweeps, "sweeps", progress) as bar:
-        while done < sweeps:
+    def run(chain: int) -> None:
+        labels = (rank * min(STARTING_CLUSTERS[chain % 4], n) // n).astype(np.int32)
+        advance, done = start(labels, stream(root, "chain", chain)), 0
+        while done < sweeps and not abandoned.is_set():
             # At first k can grow fast, so the steps start short.
-            length = min(STEP_WORK // (n * (100 + max(int(row.max()) for row in labels))), 8 * done) + 1
+            length = min(STEP_WORK // (n * (100 + int(labels.max()))), 8 * done) + 1
             until = min(done + length, sweeps)
-            tasks = [(chain, done, until) for chain in range(chains)]
-            list(ordered_map(step, tasks, label="chains", workers=workers, progress=False))
+            advance(Record(trace[chain, done:until], slots[done:until], kept[chain]))
             bar.update(until - done)
             done = until
+
+    with progress_bar(chains * sweeps, "sweeps", progress) as bar:
+        try:
+            list(ordered_map(run, range(chains), label="chains", workers=workers, progress=False))
+        finally:
+            abandoned.set()
     return trace, kept
 
 
