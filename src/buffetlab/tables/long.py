@@ -144,11 +144,8 @@ def _refuse_rival_units(table: Table, unit: int, feature: int, spare: list[int])
 
 def _refuse_subtotals(table: Table, column: int, count: int, within: int) -> None:
     """Refuse a label in `column` whose count is the sum of the others, for each label in `within`."""
-    values, labels, groups = (
-        np.nan_to_num(table.values(count)),
-        table.codes[:, column],
-        table.codes[:, within],
-    )
+    values = np.nan_to_num(table.values(count))
+    labels, groups = table.codes[:, column], table.codes[:, within]
     # A count of 1 that equals another count of 1 is no evidence either way.
     telling = values > 1
     halves = telling & (2 * values == np.bincount(groups, values)[groups])

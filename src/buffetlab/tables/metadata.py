@@ -6,14 +6,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from buffetlab.tables.headings import is_metadata
+from buffetlab.tables.presence import listed
 from buffetlab.tables.spelling import Kind
-from buffetlab.tables.table import Codes, Lexicon
+from buffetlab.tables.table import Codes, Lexicon, Table
 
 _NEAR_EDGE = 10
 _ENOUGH_ROWS = 5
 
 
-def likely_metadata(lexicon: Lexicon, codes: Codes, names: Sequence[str]) -> list[str]:
+def refuse_metadata(table: Table, codes: Codes, names: Sequence[str], keep: set[str], cure: str) -> None:
+    if likely := [name for name in _likely_metadata(table.lexicon, codes, names) if name not in keep]:
+        raise table.error(f"{listed(likely)} may be metadata, not counts. {cure}")
+
+
+def metadata_notes(table: Table, codes: Codes, names: Sequence[str], keep: set[str]) -> list[str]:
+    """Point out a first or last column that is never 0. A depth of 1 to 9 looks like a common species."""
+    ends = {names[k]: table.lexicon.values[codes[:, k]] for k in (0, -1) if names[k] not in keep}
+    always = [name for name, cells in ends.items() if (cells > 0).all() and (cells != 1).any()]
+    if len(codes) < _ENOUGH_ROWS or not always:
+        return []
+    return [f"Every unit has {listed(always)}. Use --ignore for a measurement that is no feature."]
+
+
+def _likely_metadata(lexicon: Lexicon, codes: Codes, names: Sequence[str]) -> list[str]:
     """The columns of `codes` that are named like measurements, or are unlike the other columns."""
     if len(codes) < 3:
         return []
@@ -35,21 +50,13 @@ def likely_metadata(lexicon: Lexicon, codes: Codes, names: Sequence[str]) -> lis
     return [names[k] for k in np.flatnonzero(doubtful).tolist()]
 
 
-def possible_metadata(lexicon: Lexicon, codes: Codes, names: Sequence[str]) -> list[str]:
-    """The first and last columns if they are never 0. A depth of 1 to 9 looks just like a common species."""
-    if len(codes) < _ENOUGH_ROWS:
-        return []
-    ends = {names[k]: lexicon.values[codes[:, k]] for k in (0, -1)}
-    return [name for name, cells in ends.items() if (cells > 0).all() and (cells != 1).any()]
-
-
 def _out_of_scale(values: NDArray[np.float64], codes: Codes, suspects: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The most suspects whose every cell is over twice any other cell, as years and altitudes are."""
+    """The suspects that stand clear above twice every other column, as years and altitudes do."""
     cells = values[codes[:, suspects]]
-    order = np.argsort(np.nanmin(cells, axis=0))
-    lowest, highest = np.nanmin(cells, axis=0)[order], np.nanmax(cells, axis=0)[order]
+    lowest, highest = np.nanmin(cells, axis=0), np.nanmax(cells, axis=0)
+    order = np.argsort(lowest)
     others = np.bincount(np.delete(codes, suspects, axis=1).ravel(), minlength=len(values)) > 0
     if not (values[others] > 0).any():
         return suspects[:0]
-    below = np.maximum.accumulate([np.nanmax(values[others]), *highest[:-1]])
-    return suspects[order[np.logical_or.accumulate(lowest > 2 * below)]]
+    below = np.maximum.accumulate([np.nanmax(values[others]), *highest[order[:-1]]])
+    return suspects[order[np.logical_or.accumulate(lowest[order] > 2 * below)]]

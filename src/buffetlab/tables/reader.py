@@ -31,10 +31,8 @@ def read_incidence(path: Any, **options: Any) -> Incidence:
     settings = ReadOptions(**options)
     table = _load(path, settings.header)
     units = None if settings.units is None else _load(settings.units, None)
-    if settings.transpose and settings.ignore and (rows := table.rows_named(settings.ignore)):
-        table = table.without_rows(list(rows.values()))
-        table = replace(table, notes=(*table.notes, f"Rows not used: {listed(list(rows))}."))
-        settings = replace(settings, ignore=[name for name in settings.ignore if name not in rows])
+    if settings.transpose and settings.ignore:
+        table, settings = _without_ignored_rows(table, settings)
     columns = _unclaimed_columns(table, units, settings)
 
     if detect_layout(table, columns, settings) == "long":
@@ -48,7 +46,7 @@ def read_incidence(path: Any, **options: Any) -> Incidence:
     counts = replace(counts, notes=tuple(notes))
     if units is not None:
         counts, moved = join_units(counts, units, table.names)
-        sources = [UnitRows(each.table, moved[each.unit_of_row]) for each in sources]
+        sources = [UnitRows(rows.table, moved[rows.unit_of_row]) for rows in sources]
         sources.insert(0, UnitRows(units, np.arange(counts.units)))
     if not sources and (settings.weight or settings.order or settings.group):
         raise table.error(
@@ -65,6 +63,17 @@ def _load(source: Any, header: bool | None) -> Table:
     if not hasattr(source, "columns"):
         raise InputError(f"expected a file's path or a pandas DataFrame, not {type(source).__name__}")
     return frame_table(source)
+
+
+def _without_ignored_rows(table: Table, options: ReadOptions) -> tuple[Table, ReadOptions]:
+    """The table less the rows that --ignore names, and the options with only its columns left."""
+    rows = table.rows_named(options.ignore)
+    if not rows:
+        return table, options
+    rest = table.take(np.delete(np.arange(len(table.codes)), list(rows.values())))
+    notes = (*table.notes, f"Rows not used: {listed(list(rows))}.")
+    columns = [name for name in options.ignore if name not in rows]
+    return replace(rest, notes=notes), replace(options, ignore=columns)
 
 
 def _unclaimed_columns(table: Table, units: Table | None, options: ReadOptions) -> list[int]:

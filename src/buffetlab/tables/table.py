@@ -105,10 +105,8 @@ class Table:
         }
         return {name: int(rows[0]) for name, rows in found.items() if len(rows) == 1}
 
-    def without_rows(self, rows: list[int]) -> "Table":
-        return replace(
-            self, codes=np.delete(self.codes, rows, 0), row_numbers=np.delete(self.row_numbers, rows)
-        )
+    def take(self, rows: slice | NDArray[np.intp]) -> "Table":
+        return replace(self, codes=self.codes[rows], row_numbers=self.row_numbers[rows])
 
     def texts(self, column: int) -> NDArray[np.object_]:
         return self.lexicon.texts[self.codes[:, column]]
@@ -183,4 +181,4 @@ class Table:
         if (self.lexicon.kinds[last] == Kind.TEXT).any() or 2 * agree.sum() < len(agree):
             return self
         note = f"Skipped the totals in row {self.row_numbers[-1]} of {self.source}."
-        return replace(self.without_rows([-1]), notes=(*self.notes, note))
+        return replace(self.take(slice(-1)), notes=(*self.notes, note))

@@ -11,11 +11,11 @@ from buffetlab.incidence import Incidence
 from buffetlab.tables.counts import positive_cells
 from buffetlab.tables.headings import FEATURE, TOTAL, UNIT, is_identifier, is_named, is_unnamed
 from buffetlab.tables.margins import find_totals
-from buffetlab.tables.metadata import likely_metadata, possible_metadata
+from buffetlab.tables.metadata import metadata_notes, refuse_metadata
 from buffetlab.tables.options import ReadOptions
 from buffetlab.tables.presence import listed
 from buffetlab.tables.spelling import Kind
-from buffetlab.tables.table import Codes, Table, tidy
+from buffetlab.tables.table import Table, tidy
 
 _AMOUNT = re.compile(r"(?i)r|p|tr(ace)?\.?|\*|[<>~$€£]? ?\d+([.,]\d+)? ?[a-z%€]{0,4}")
 _NOTHING = re.compile(r"[$€£]? ?0([.,]0+)? ?[a-z%€]{0,4}")
@@ -72,18 +72,15 @@ def read_wide(table: Table, columns: list[int], options: ReadOptions) -> tuple[I
             raise table.error("this row holds totals. Delete it, and any other summaries below it", k)
         notes.append(f"Skipped the totals in row {table.row_numbers[k]} of {table.source}.")
         rows = np.delete(np.arange(len(table.codes)), k)
-        table, matrix, labels = (
-            table.without_rows([k]),
-            matrix[rows],
-            None if labels is None else labels[rows],
-        )
+        table, matrix, labels = table.take(rows), matrix[rows], None if labels is None else labels[rows]
 
     codes, vouched = table.codes[:, features], {*map(tidy, kept_rows), *(table.names[j] for j in kept)}
-    doubtful = _screen(table, codes, headings, vouched, _COLUMN_CURE)
-    if options.transpose:
-        doubtful = [] if labels is None else _screen(table, codes.T, labels.tolist(), vouched, _ROW_CURE)
-    if doubtful:
-        notes.append(f"Every unit has {listed(doubtful)}. Use --ignore for a measurement that is no feature.")
+    refuse_metadata(table, codes, headings, vouched, _COLUMN_CURE)
+    if not options.transpose:
+        notes += metadata_notes(table, codes, headings, vouched)
+    elif labels is not None:
+        refuse_metadata(table, codes.T, labels.tolist(), vouched, _ROW_CURE)
+        notes += metadata_notes(table, codes.T, labels.tolist(), vouched)
 
     named = "" if label is None else f", named in {table.heading(label)}"
     notes.insert(0, f"Wide layout: a row for each {row_role}{named}, and a column for each {column_role}.")
@@ -176,16 +173,10 @@ def _is_bookkeeping(table: Table, column: int, columns: list[int], worded: NDArr
 
 def _refuse_worded_counts(table: Table, column: int, among_counts: bool) -> None:
     """Counts may be written "r", "<1" or "5%". Metadata stands beside the counts, and has no absences."""
-    words = table.kinds(column) == Kind.TEXT
-    texts = table.lexicon.texts[np.unique(table.codes[:, column])]
-    amounts = all(map(_AMOUNT.fullmatch, set(table.texts(column)[words])))
-    absences = (table.kinds(column) == Kind.MISSING).any() or any(map(_NOTHING.fullmatch, texts))
+    codes = np.unique(table.codes[:, column])
+    kinds, texts = table.lexicon.kinds[codes], table.lexicon.texts[codes]
+    amounts = all(map(_AMOUNT.fullmatch, texts[kinds == Kind.TEXT]))
+    absences = (kinds == Kind.MISSING).any() or any(map(_NOTHING.fullmatch, texts))
     if sum([among_counts, amounts, absences]) >= 2:
-        table.refuse(words, column, "is not a count. Mend it, or leave the column out with --ignore")
-
-
-def _screen(table: Table, codes: Codes, names: list[str], keep: set[str], cure: str) -> list[str]:
-    """Refuse the columns of `codes` that are probably measurements; return those that just might be."""
-    if likely := [name for name in likely_metadata(table.lexicon, codes, names) if name not in keep]:
-        raise table.error(f"{listed(likely)} may be metadata, not counts. {cure}")
-    return [name for name in possible_metadata(table.lexicon, codes, names) if name not in keep]
+        cure = "Mend it, or leave the column out with --ignore"
+        table.refuse(table.kinds(column) == Kind.TEXT, column, f"is not a count. {cure}")
