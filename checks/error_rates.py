@@ -45,7 +45,7 @@ def exact(shift: float) -> Draw:
 LAWS: dict[str, tuple[Draw, str]] = {
     "The limit itself": (normal((0, 0)), "contradicted"),
     "Off by 0.3 sd, closing at the pace": (normal((0.3 * 10**0.5, 0.3)), "contradicted"),
-    "Off by 0.3 sd, closing as slowly as still counts": (normal((0.4, 0.3)), "contradicted"),
+    "Off by 0.3 sd, closing as slowly as still counts": (normal((0.45, 0.3)), "contradicted"),
     "Off by 3 sd, KS saturated, closing at the pace": (normal((3 * 10**0.5, 3)), "contradicted"),
     "Stuck just inside tolerance (0.099 sd)": (normal((0.099, 0.099)), "contradicted"),
     "Stuck just outside tolerance (0.101 sd)": (normal((0.101, 0.101)), "supported"),

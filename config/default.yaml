@@ -199,7 +199,7 @@ scenarios:
     alpha: 2
     beta: 0
     c: 1
-    weights: {uniform: [0.5, 4.5]}
+    weights: {uniform: [1, 3]}
     grid:
       horizon: [50, 100]
     n: [10, 100, 1000]

@@ -81,10 +81,17 @@ def test_intervals_cover_on_data_from_the_model(beta, weight):
     assert np.mean(hits, axis=0) == pytest.approx(0.8, abs=0.09)
 
 
-def test_the_interval_widens_for_uneven_units():
+@pytest.mark.parametrize(
+    "features",
+    [
+        10_000,
+        pytest.param(300, marks=pytest.mark.xfail(strict=True, reason="the list ends just out of sight")),
+    ],
+)
+def test_the_interval_widens_for_uneven_units(features):
     """Units differ severalfold in size, which the model does not allow; frequencies follow a power law."""
     rng = np.random.default_rng(1)
-    intensity = 2000 / np.arange(1, 10_001) ** 2
+    intensity = 2000 / np.arange(1, features + 1) ** 2
 
     def coverage_and_width(shape):
         trials = []

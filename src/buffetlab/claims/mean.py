@@ -18,7 +18,7 @@ from buffetlab.claims.errors_of_mean import (
     with_limit,
 )
 from buffetlab.evidence.measures import Floats, average, normal_shape
-from buffetlab.theory.mean import mean_variance
+from buffetlab.theory.mean import mean_variance, prediction_size
 
 PATHS = ("paths",)
 
@@ -102,6 +102,8 @@ MEAN_CLT = Claim(
 
 def _prediction_pace(case: Case, n: float) -> float:
     """For constant weights the noise of L_n leaves √n V_n of order √Λ_n."""
+    if case.model.weights.constant and is_biased(case) and case.model.beta < 0.5:
+        return prediction_size(case.theory, n)
     noise = n ** (min(case.model.beta - 1, 0) / 2) if case.model.beta > 0 else np.log(n) / np.sqrt(n)
     return float(max(mean_pace(case, n), noise)) if not case.random_weights else mean_pace(case, n)
 

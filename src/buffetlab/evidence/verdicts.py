@@ -19,7 +19,7 @@ A claim about each n as it stands, and not about a limit, has None.
 Word = Literal["supported", "slow", "contradicted", "undecided"]
 
 LEAST_POWER = 0.9
-SHARE_OF_PACE = 1 / 4
+SHARE_OF_PACE = 1 / 2
 AMPLE_FALL = 2 / 3
 
 
@@ -106,7 +106,7 @@ def _trend(
         off_centre = centre is not None and centre.lower > centre.error * sqrt(centre.replicates)
         witness = "mean" if measures[before, name].saturated and off_centre else name
         earlier, latest = measures[before, witness], measures[n, witness]
-        factor = max((pace(n) / pace(before)) ** SHARE_OF_PACE, AMPLE_FALL)
+        factor = max(min(pace(n) / pace(before), 1) ** SHARE_OF_PACE, AMPLE_FALL)
         shortfall = latest.distance - factor * earlier.distance
         # Rungs of one path are correlated positively, if at all, so this overstates the noise.
         noise = Z_BOUND * hypot(latest.error, factor * earlier.error)
