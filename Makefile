@@ -1,9 +1,10 @@
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 CORES ?= 8
 BIN := .venv/bin
 READY := .venv/ready
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints requirements.txt --compile-bytecode
 
-.PHONY: study setup quick figures test test-browser test-versions lint reproduce timing check-slurm check-install
+.PHONY: study setup quick figures test test-browser lint pins reproduce timing check-slurm check-install
 
 study: $(READY)
 	$(BIN)/snakemake --cores $(CORES)
@@ -20,11 +21,8 @@ test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-browser: $(READY)
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.txt playwright
+	$(INSTALL) --group browser
 	$(BIN)/pytest tests/browser
-
-test-versions: $(READY)
-	bash tests/system/versions.sh
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -32,6 +30,10 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
+
+pins: $(READY)
+	$(BIN)/uv pip compile --quiet --python $(BIN)/python --upgrade --all-extras --group dev --group browser \
+		--no-annotate --custom-compile-command 'make pins' --output-file requirements.txt pyproject.toml
 
 reproduce: $(READY)
 	$(BIN)/python -m buffetlab.study reproduce --cores $(CORES)
@@ -45,11 +47,9 @@ check-slurm: $(READY)
 check-install: $(READY)
 	bash tests/system/install.sh
 
-$(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-
-$(READY): requirements.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.txt
-	test -x $(BIN)/buffetlab || $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
+$(READY): requirements.txt .python-version
+	@$(PYTHON) workflow/prerequisites.py
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.txt uv
+	$(INSTALL) --group dev --editable '.[slurm]'
 	touch $@

@@ -4,20 +4,10 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
-  - lazy-loader=0.6
-  - matplotlib-base=3.11.2
-  - numba=0.68.0
-  - numpy=2.4.6
-  - openpyxl=3.1.5
-  - pandas=3.0.6
-  - scipy=1.17.1
-  - statsmodels=0.15.0
+  - python=3.15
+  # Snakemake needs immutables, which has no wheel.
+  - c-compiler
   - pip
   - pip:
-      # Snakemake is not on conda-forge.
-      - snakemake==9.27.2
-      - snakemake-executor-plugin-slurm==2.8.0
-      - arviz-stats==0.8.0
-      - latex2mathml==3.81.1
-      - --editable .[workflow]
+      - --constraint requirements.txt
+      - --editable .[slurm]

@@ -16,6 +16,5 @@ jobs:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
-          cache: pip
+          python-version-file: .python-version
       - run: .ci/run
