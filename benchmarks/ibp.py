@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+lazy from scipy.stats import pareto
+
 import buffetlab as bl
 from benchmarks import peers
 from benchmarks.baselines import LOOP, loop_seconds, random_seconds
@@ -70,12 +72,7 @@ def constant_weights(bench: Bench) -> Result:
 
 
 def untuned(bench: Bench, n: float, replicates: int, weights: str = "uniform", **changes: float) -> Result:
-    if weights == "pareto":
-        from scipy.stats import pareto
-
-        law = pareto(1.5)
-    else:
-        law = bl.Uniform(1, 3) if weights == "uniform" else 1
+    law = pareto(1.5) if weights == "pareto" else {"uniform": bl.Uniform(1, 3)}.get(weights, 1)
     model = bl.WeightedIBP(**{"alpha": 5, "beta": 0.25, "c": 1} | changes, weights=law)
     result = _paths(bench, model, n, replicates)[0]
     # Here most tastings are of rare dishes, which cannot share a vector instruction.

@@ -6,6 +6,8 @@ import numpy as np
 
 import buffetlab as bl
 from benchmarks.measure import Bench
+lazy from buffetlab.tables.columns import read_numbers
+lazy from buffetlab.tables.writer import write_long
 
 STAND_IN = "simulated stand-in"
 
@@ -19,8 +21,6 @@ def normal_mixture(n: int) -> np.ndarray:
 
 def galaxies(bench: Bench) -> tuple[np.ndarray, str]:
     """Velocities in thousands of km/s, and a note if they are not the real ones."""
-    from buffetlab.tables.columns import read_numbers
-
     return (
         (read_numbers(bench.galaxies, "1")[0] / 1000, "")
         if bench.galaxies
@@ -35,14 +35,12 @@ def groceries(bench: Bench) -> tuple[Path, str]:
     return long_file(bench, bl.WeightedIBP(4.45, -0.55, 21.6).sample(9835, rng=0)), STAND_IN
 
 
-def million_ones() -> "bl.Incidence":
+def million_ones() -> bl.Incidence:
     """10⁵ units with random weights and about 10⁶ ones."""
     return bl.WeightedIBP(10, 0.5, 100, bl.Uniform(0.6, 1.4)).sample(10**5, rng=0)
 
 
-def long_file(bench: Bench, data: "bl.Incidence") -> Path:
-    from buffetlab.tables.writer import write_long
-
+def long_file(bench: Bench, data: bl.Incidence) -> Path:
     path = bench.path("long.csv")
     with path.open("w") as file:
         write_long(data, file)

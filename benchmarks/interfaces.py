@@ -5,8 +5,11 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+lazy import pandas as pd
+
 from benchmarks import inputs
 from benchmarks.measure import Bench, Result, Row, Skipped
+lazy from buffetlab.study.folders import Folders
 
 BUFFETLAB = (sys.executable, "-c", "from buffetlab.cli import main; main()")
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -44,10 +47,6 @@ def quick_study(bench: Bench) -> Result:
 
 def default_study(bench: Bench) -> Result:
     """Read from Snakemake's benchmark files, each of which is written as its job ends."""
-    import pandas as pd
-
-    from buffetlab.study.folders import Folders
-
     paths = list(Folders(Path(bench.study)).work.glob("*/**/*.tsv"))
     if not paths:
         raise Skipped("no timing records; run the study first, or name its folder with --study")

@@ -39,7 +39,7 @@ class Result:
     met: bool | None = None
     note: str = ""
 
-    def beside(self, against: str, seconds: float, at_least: float | None = None) -> "Result":
+    def beside(self, against: str, seconds: float, at_least: float | None = None) -> Result:
         result = replace(self, against=against, ratio=seconds / self.seconds)
         return (
             result.judged(f"{round(at_least, 2):g}×", seconds >= at_least * self.seconds)
@@ -47,18 +47,18 @@ class Result:
             else result
         )
 
-    def above(self, random_seconds: float) -> "Result":
+    def above(self, random_seconds: float) -> Result:
         return replace(self, over_random=self.seconds / random_seconds)
 
-    def judged(self, target: str, met: bool | None) -> "Result":
+    def judged(self, target: str, met: bool | None) -> Result:
         """With one more target, which is None if it could not be measured."""
         both = met if not self.target else self.met and met
         return replace(self, target="; ".join(filter(None, [self.target, target])), met=both)
 
-    def noting(self, note: str) -> "Result":
+    def noting(self, note: str) -> Result:
         return replace(self, note="; ".join(filter(None, [self.note, note])))
 
-    def per(self, count: int) -> "Result":
+    def per(self, count: int) -> Result:
         return replace(self, seconds=self.seconds / count)
 
 

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+lazy from arviz_stats.base import array_stats
 
 import buffetlab as bl
 from benchmarks import inputs, peers
@@ -27,8 +28,6 @@ def partition(bench: Bench, size: int, n: int) -> Result:
 
 
 def _effective_draws(counts: np.ndarray) -> float:
-    from arviz_stats.base import array_stats
-
     return float(array_stats.ess(counts.reshape(1, -1).astype(float), method="mean"))
 
 

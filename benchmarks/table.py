@@ -14,7 +14,7 @@ def heading(bench: Bench) -> list[str]:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba"))
     return [
-        f"{_processor()}, {os.cpu_count()} cores, {memory:.0f} GB, {platform.system()}; "
+        f"{_processor()}, {os.process_cpu_count()} cores, {memory:.0f} GB, {platform.system()}; "
         f"Python {platform.python_version()}, {versions}. Peers: {', '.join(bench.peers) or 'none found'}.",
         "",
         f"{'CPU' if bench.cpu_time else 'Elapsed'} time, on one core unless a row says two, in a fresh "

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy import stats
 
 import buffetlab as bl
 from benchmarks.measure import Bench, Result, Row
@@ -20,8 +21,6 @@ def _interval(s: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _verified(bench: Bench, replicates: int) -> Result:
-    from scipy import stats
-
     claims = [
         bl.converges_in_law("clt", lambda s: s["S"] / np.sqrt(s.n), stats.norm()),
         bl.converges_to("lln", lambda s: s["S"] / s.n, 0),

@@ -21,12 +21,12 @@ def normals(n: Any, replicates: int, rng: np.random.Generator) -> dict[str, Any]
     return {"X": rng.normal(size=(replicates, len(n)))}
 
 
-def in_law(shift: float, variance: float = 1.0, exactly: bool = False) -> "bl.Claim":
+def in_law(shift: float, variance: float = 1.0, exactly: bool = False) -> bl.Claim:
     moments = (shift, variance) if exactly else None
     return bl.converges_in_law("x", lambda s: shift + variance**0.5 * s["X"], stats.norm(), moments=moments)
 
 
-def interval(coverage: float) -> "bl.Claim":
+def interval(coverage: float) -> bl.Claim:
     width = stats.norm.ppf((1 + coverage) / 2)
     return bl.covers("x", lambda s: (s["X"] - width, s["X"] + width), 0)
 

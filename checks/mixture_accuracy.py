@@ -21,7 +21,7 @@ FOLDS = 3
 NEW = 1000
 """Held-out points of a simulated mixture."""
 
-Method = Callable[[np.ndarray], tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]]
+type Method = Callable[[np.ndarray], tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]]
 """From points to their labels and a log density."""
 
 

@@ -1,8 +1,13 @@
 """Imports run one way, and what is tested never imports what it is tested against."""
 
 import re
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 
+import pytest
+
+import buffetlab as bl
 from buffetlab.sources import PACKAGE, imported_files
 from buffetlab.study.launch import HOME
 
@@ -36,7 +41,7 @@ def area(path):
 
 
 def depth(path):
-    if area(path) == "cli.py":
+    if area(path) in ("cli.py", "__init__.py"):
         return -1
     return next((k for k, names in enumerate(LAYERS) if area(path) in names.split()), len(LAYERS))
 
@@ -53,6 +58,25 @@ def test_samplers_import_no_theory():
     samplers = [path for path in IMPORTS if area(path) in ("ibp", "kingman")]
     assert samplers
     assert not [(a, b) for a in samplers for b in IMPORTS[a] if area(b) in ("theory", "evidence")]
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import buffetlab as bl; dir(bl); bl.InputError", {"numpy"}),
+        ("import buffetlab.pipeline.simulating", {"pandas", "scipy", "buffetlab.claims"}),
+        ("import buffetlab.pipeline.publishing", {"matplotlib", "numba"}),
+        ("from buffetlab.pipeline.planning import make_plan; make_plan({})", {"matplotlib", "statsmodels"}),
+    ],
+)
+def test_what_is_imported_lazily_stays_unloaded(code, unwanted):
+    """A dataclass or a default argument that names a lazy import loads it at once."""
+    command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
+    assert not unwanted & set(subprocess.check_output(command, text=True).split())
+
+
+def test_every_public_name_loads():
+    assert [getattr(bl, name).__name__ for name in bl.__all__] == bl.__all__
 
 
 def test_there_is_no_cycle():

@@ -1,8 +1,71 @@
 """Verify limit theorems by simulation; fit the weighted Indian buffet process and Poisson-Kingman priors."""
 
-import lazy_loader
+# Each name loads on first use, since NumPy, numba and SciPy take a second to import.
+lazy from buffetlab.claims.base import Claim, all_of
+lazy from buffetlab.claims.coverage import covers
+lazy from buffetlab.claims.finite import has_law, has_moments
+lazy from buffetlab.claims.in_law import converges_in_law
+lazy from buffetlab.claims.moments import Constant, Moments
+lazy from buffetlab.claims.samples import Samples
+lazy from buffetlab.claims.to_limit import converges_to
+lazy from buffetlab.errors import InputError
+lazy from buffetlab.ibp.model import WeightedIBP
+lazy from buffetlab.ibp.weights import Discrete, Drifting, ShiftedGamma, Uniform
+lazy from buffetlab.incidence import Incidence
+lazy from buffetlab.inference.features.fitting import fit
+lazy from buffetlab.inference.mixture.base import NormalInverseGamma, NormalInverseWishart
+lazy from buffetlab.inference.mixture.elicitation import prior_for_clusters
+lazy from buffetlab.inference.mixture.fitting import fit_mixture
+lazy from buffetlab.kingman.prior import PoissonKingman
+lazy from buffetlab.papers.weighted_ibp.required import required_n
+lazy from buffetlab.report.declarations import Headline, Paper, Plot, Remark
+lazy from buffetlab.report.result import Result, redraw
+lazy from buffetlab.report.study_results import StudyResults
+lazy from buffetlab.study.process import process
+lazy from buffetlab.tables.reader import read_incidence
+lazy from buffetlab.theory.clusters import cluster_pmf, expected_clusters
+lazy from buffetlab.theory.sticks import stick_cdf, stick_pdf
+lazy from buffetlab.verification import verify
 
 __version__ = "0.2.0"
 
-# Names load on first use, since NumPy, numba and SciPy take a second to import. __init__.pyi lists them.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "Claim",
+    "Constant",
+    "Discrete",
+    "Drifting",
+    "Headline",
+    "Incidence",
+    "InputError",
+    "Moments",
+    "NormalInverseGamma",
+    "NormalInverseWishart",
+    "Paper",
+    "Plot",
+    "PoissonKingman",
+    "Remark",
+    "Result",
+    "Samples",
+    "ShiftedGamma",
+    "StudyResults",
+    "Uniform",
+    "WeightedIBP",
+    "all_of",
+    "cluster_pmf",
+    "converges_in_law",
+    "converges_to",
+    "covers",
+    "expected_clusters",
+    "fit",
+    "fit_mixture",
+    "has_law",
+    "has_moments",
+    "prior_for_clusters",
+    "process",
+    "read_incidence",
+    "redraw",
+    "required_n",
+    "stick_cdf",
+    "stick_pdf",
+    "verify",
+]

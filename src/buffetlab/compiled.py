@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_type_hints
+from typing import Any, cast, get_type_hints
 
 import numba
 import numpy as np
@@ -12,21 +12,19 @@ from platformdirs import user_cache_path
 
 from buffetlab.sources import fingerprint
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` on first call. It releases the GIL, and divides by zero as NumPy does."""
     # Left unsaid, the setting would be inherited from a lean kernel that happened to call this one first.
     return _compile(function, _nrt=True)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that is pasted into its callers, for the few lines at the heart of a loop."""
     return _compile(function, inline="always")
 
 
-def lean_kernel(function: Function) -> Function:
+def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that makes no array, and so can skip numba's atomic reference counts on its arguments.
 
     Without those counts a NumPy Generator from Python is never released, so it takes a `draws.Stream`.
@@ -36,7 +34,7 @@ def lean_kernel(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     # numba watches the kernel's own file alone and misses edits to a helper in another one,
     # so each state of the imported sources gets a folder to itself.
     folder = _cache_folder(function.__module__)

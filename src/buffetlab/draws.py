@@ -16,7 +16,7 @@ from numba.np.random import distributions, generator_core
 
 from buffetlab.compiled import inlined, lean_kernel
 
-Stream = Any
+type Stream = Any
 """A record of type `_STREAM`. Kernels advance it in place."""
 
 _STREAM = np.dtype(

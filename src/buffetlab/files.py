@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import pandas as pd
+lazy import pandas as pd
 
 # What a spreadsheet would run. A plain number such as -1.5 is safe, and so is a lone sign.
 _FORMULA = re.compile(r"(?![+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\Z)\s*[=+@-].", re.DOTALL)
@@ -31,7 +30,7 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8", newline="\n")
 
 
-def csv_text(table: "pd.DataFrame", **options: Any) -> str:
+def csv_text(table: pd.DataFrame, **options: Any) -> str:
     """The table as CSV, with an apostrophe before each cell or heading that a spreadsheet would run.
 
     The index is left out. `options` go to `DataFrame.to_csv`.

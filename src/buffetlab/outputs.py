@@ -17,8 +17,8 @@ from pathlib import Path, PurePath
 from buffetlab.errors import InputError
 from buffetlab.files import atomic, write_text
 
-Names = Iterable[str | PurePath]
-Record = dict[str, list[str]]
+type Names = Iterable[str | PurePath]
+type Record = dict[str, list[str]]
 """For each name, the digests that count as ours. There are two while a file is being replaced."""
 
 _ANY = "claimed"
@@ -129,7 +129,7 @@ class Outputs:
         try:
             files = json.loads(self._record_file.read_bytes())["files"]
             return {name: list(digests) for name, digests in files.items() if _stays_inside(name)}
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             # A damaged record vouches for nothing.
             return {}
 

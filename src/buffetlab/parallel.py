@@ -4,14 +4,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
 from buffetlab.validation import whole_number
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 QUIET_SECONDS = 2.0
 
@@ -25,11 +22,11 @@ def progress_bar(total: float, label: str, show: bool | None = None) -> Any:
 def thread_count(workers: int | None) -> int:
     """`workers`, or every core that this process may use."""
     if workers is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return os.process_cpu_count() or 1
     return whole_number("workers", workers)
 
 
-def ordered_map(
+def ordered_map[Task, Result](
     work: Callable[[Task], Result],
     tasks: Sequence[Task],
     *,
@@ -48,7 +45,9 @@ def ordered_map(
             yield result
 
 
-def _threaded(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int) -> Iterator[Result]:
+def _threaded[Task, Result](
+    work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
+) -> Iterator[Result]:
     pool = ThreadPoolExecutor(threads)
     queued: deque[Future[Result]] = deque()
     try:

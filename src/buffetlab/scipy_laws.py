@@ -48,7 +48,7 @@ class Distribution:
     shift: float = 0.0
 
     @staticmethod
-    def of(law: Any) -> "Distribution":
+    def of(law: Any) -> Distribution:
         kinds = {kind.__name__ for kind in type(getattr(law, "dist", law)).__mro__}
         if kinds & {"rv_discrete", "DiscreteDistribution"}:
             return Lattice(*_without_discrete_shift(law))

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+lazy from importlib.metadata import distributions
 
 PACKAGE = Path(__file__).parent
 INSTALLED = {"site-packages", "dist-packages"}
@@ -49,7 +50,7 @@ def digest(paths: Iterable[Path], *words: str) -> str:
 
 @cache
 def imported_files(path: Path) -> frozenset[Path]:
-    """The files that this one imports, at its top or inside a function. buffetlab's leave out libraries."""
+    """The files that this one imports, lazily or inside a function too. buffetlab's leave out libraries."""
     try:
         nodes = list(_run_time_nodes(ast.parse(path.read_bytes()))) if path.suffix == ".py" else []
     except SyntaxError:
@@ -113,10 +114,10 @@ def _public_names() -> dict[str, Path]:
     """The file behind each `bl.NAME`."""
     return {
         alias.name: file
-        for node in ast.parse((PACKAGE / "__init__.pyi").read_bytes()).body
+        for node in ast.parse((PACKAGE / "__init__.py").read_bytes()).body
         if isinstance(node, ast.ImportFrom) and node.module
         for alias in node.names
-        for file in _files_at(PACKAGE.joinpath(*node.module.split(".")))
+        for file in _files_at(PACKAGE.parent.joinpath(*node.module.split(".")))
     }
 
 
@@ -130,7 +131,5 @@ def _library(path: Path) -> str | None:
 @cache
 def _release(library: str) -> str:
     """Its `__init__` stands in for the version where the distribution has another name."""
-    from importlib.metadata import distributions
-
     versions = [found.version for found in distributions(name=library)]
     return digest(_files_named(library), library, *versions[:1])

@@ -6,7 +6,7 @@ import numpy as np
 
 from buffetlab.errors import InputError
 
-Seed = int | np.integer | np.random.SeedSequence | np.random.Generator | None
+type Seed = int | np.integer | np.random.SeedSequence | np.random.Generator | None
 
 
 def root_sequence(rng: Seed) -> np.random.SeedSequence:

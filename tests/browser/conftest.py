@@ -4,6 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+lazy from playwright.sync_api import sync_playwright
+lazy from report import walks
 
 HERE = Path(__file__).parent
 
@@ -16,8 +18,6 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.fixture(scope="session")
 def out(tmp_path_factory):
     """A run that fails, with more rungs than fit across a page."""
-    from report import walks
-
     folder, rungs = tmp_path_factory.mktemp("out"), [10**k for k in range(1, 13)]
     result = walks.verify([*walks.TRUE, walks.FALSE], n=rungs, replicates=12_000)
     result.including(walks.paper()).save(folder)
@@ -26,8 +26,6 @@ def out(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import sync_playwright
-
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 

@@ -14,7 +14,7 @@ import buffetlab as bl
 from buffetlab.plots.panels import panels
 from buffetlab.plots.style import rendered, styled
 from buffetlab.report import drawing
-from buffetlab.report.contents import Contents
+from buffetlab.report.contents import Contents, declared_in
 from buffetlab.report.figures import draw_figures
 from buffetlab.study import names
 
@@ -192,3 +192,12 @@ ODD = [
 @pytest.mark.parametrize(("n", "replicates"), [([1], 40), ([1, 1e300], 40), ([10, 100], 10)])
 def test_odd_studies_are_drawn_and_reported(n, replicates):
     assert "undecided" in bl.verify(heavy, ODD, n, replicates, rng=1).report
+
+
+def test_a_figure_that_a_module_imports_lazily_is_found(tmp_path, monkeypatch):
+    (tmp_path / "lazy_plots.py").write_text(
+        "import buffetlab as bl\nOWN = bl.Plot('own', ['a'], '', id, id)\n"
+    )
+    (tmp_path / "lazy_theorem.py").write_text("lazy import not_installed\nlazy from lazy_plots import OWN\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert [plot.name for plot in declared_in(["lazy_theorem"], bl.Plot)] == ["own"]

@@ -44,7 +44,9 @@ def test_a_users_imports_are_followed_of_every_kind(changes):
         "pack/__init__.py": "",
         "pack/inner/__init__.py": "",
         "pack/inner/top.py": "from ..above import x\nfrom . import beside\ndef f(): import late, space.part",
-        "pack/above.py": "import pack.inner.top",
+        "pack/above.py": "import pack.inner.top\nlazy import idle\nlazy from .idler import x",
+        "idle.py": "",
+        "pack/idler.py": "",
         "pack/inner/beside.py": "if typing.TYPE_CHECKING: import typed\nelse: import run",
         "late.py": "import not_installed\nimport broken",
         "broken.py": "def (",
@@ -80,6 +82,7 @@ def test_a_librarys_version_counts(changes, tmp_path):
         "import buffetlab as lab\nlab.WeightedIBP(1, 0, 1)",
         "import buffetlab\nbuffetlab.WeightedIBP",
         "from buffetlab import WeightedIBP",
+        "lazy from buffetlab import WeightedIBP",
     ],
 )
 def test_a_public_name_leads_to_its_module_alone(tmp_path, text):

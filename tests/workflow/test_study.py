@@ -21,6 +21,8 @@ from workflow.running import (
     shards,
     tables,
 )
+lazy from coins.process import heads
+lazy from statements import EXACT
 
 import buffetlab as bl
 from buffetlab.errors import InputError
@@ -56,9 +58,6 @@ def test_the_quick_study_runs_every_rule_and_leaves_the_checkout_alone(tmp_path)
 
 def test_the_pipeline_and_verify_give_the_same_verdicts(finished, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(TINY)
-    from coins.process import heads
-    from statements import EXACT
-
     seed = json.loads((finished / "out/results/manifest.json").read_text())["seed"]
     bl.verify(heads, [EXACT], [1000], 1000, rng=seed, name="long").tables.write(tmp_path)
     evidence = read_table(finished / "out/results/evidence.csv").query("scenario == 'long'")

@@ -13,7 +13,7 @@ from buffetlab.errors import InputError
 from buffetlab.evidence import tolerances as tolerance_keys
 from buffetlab.evidence.findings import Finding
 
-Curve = dict[str, Any]
+type Curve = dict[str, Any]
 """Named columns for a figure: arrays of one length, and numbers or text that hold for all of its rows."""
 
 
@@ -31,7 +31,7 @@ class Part(ABC):
         """Also appends its figure's numbers to `curves`. A control has None, and takes no notes."""
 
     @abstractmethod
-    def control(self) -> tuple[str, "Part"]:
+    def control(self) -> tuple[str, Part]:
         """The default wrong version, and what it says."""
 
     def kept(self, s: Samples) -> NDArray[np.bool_]:
@@ -55,7 +55,7 @@ class Keywords(TypedDict, total=False):
     statement: str
     source: str
     paper: str
-    control: "Claim | Callable[[Samples], Claim] | None"
+    control: Claim | Callable[[Samples], Claim] | None
     tolerances: Mapping[str, float]
     outside: Callable[[Samples], str | None] | None
     erratum: Callable[[Samples], str | None] | None
@@ -80,7 +80,7 @@ class Claim:
     source: str = ""
     paper: str = ""
     """The heading under which the report groups it."""
-    control: "Claim | Callable[[Samples], Claim] | None" = None
+    control: Claim | Callable[[Samples], Claim] | None = None
     """A wrong version in place of the default one. Its name says what is wrong with it."""
     tolerances: Mapping[str, float] = field(default_factory=dict)
     outside: Callable[[Samples], str | None] | None = None

@@ -32,7 +32,7 @@ from buffetlab.evidence.tolerances import DEFAULTS
 # Convergence in law speaks only of bounded functions, so scores are cut. That costs 1e-4 of variance.
 LARGEST_SCORE = 4.0
 THIRDS = ("low", "middle", "high")
-Cells = dict[str, NDArray[np.bool_]]
+type Cells = dict[str, NDArray[np.bool_]]
 
 
 def converges_in_law(

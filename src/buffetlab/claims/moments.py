@@ -85,7 +85,7 @@ class Constant:
         return limit._replace(estimate=mean.estimate, low=mean.estimate - radius, high=mean.estimate + radius)
 
 
-Constants = Sequence[Constant] | Callable[[Samples], Sequence[Constant]]
+type Constants = Sequence[Constant] | Callable[[Samples], Sequence[Constant]]
 
 
 def limits_of(constants: Constants, s: Samples) -> list[Limit]:
@@ -99,7 +99,7 @@ def moments_at(source: Any, s: Samples, n: float, shift: float = 0.0) -> Moments
     try:
         numbers: list[Any] = [float(each) for each in np.atleast_1d(nan if found is None else found)]
         moments = Moments(*numbers)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"its moments at n = {n:g} must be (mean, variance), not {found!r:.80}") from None
     if moments.variance < 0:
         raise InputError(f"its exact variance at n = {n:g} is negative: {moments.variance:g}")
@@ -215,7 +215,7 @@ def projected_n(
         try:
             with np.errstate(all="ignore"):
                 return within(measures_at(float(round(10.0**exponent))))
-        except (ArithmeticError, MemoryError, ValueError):
+        except ArithmeticError, MemoryError, ValueError:
             return False
 
     if s.is_trial or within([m for m in own if m.n == s.n[-1]]):

@@ -106,4 +106,4 @@ class Samples:
         return function(n, **{name: offered[name] for name in wanted if name in offered})
 
 
-OfSamples = Callable[[Samples], Any]
+type OfSamples = Callable[[Samples], Any]

@@ -1,1 +1,1 @@
-"""One module a subcommand. Each imports its heavy work late, so that `--help` is instant."""
+"""One module a subcommand. Each imports its heavy work lazily, so that `--help` is instant."""

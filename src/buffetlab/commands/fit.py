@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from buffetlab.commands.options import FILE, count, force, reading_options
+lazy from buffetlab.inference.files import fit_file
 
 
 @click.command("fit")
@@ -42,8 +43,6 @@ def command(file: Path, as_json: bool, out: Path | None, force: bool, **options:
     Panaroo, QIIME, BIOM and mothur, Darwin Core and MAF are known by their headings. COL is a column's
     heading or its position from 1.
     """
-    from buffetlab.inference.files import fit_file
-
     fitted = fit_file(file, out=out, force=force, **options)
     click.echo(fitted.json() if as_json else fitted.text())
     if out is not None:

@@ -3,15 +3,20 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy import numpy as np
+lazy import pandas as pd
 
 from buffetlab.commands.options import FILE, FILE_KEYWORDS, file_options, force
 from buffetlab.errors import InputError
-
-if TYPE_CHECKING:
-    from buffetlab.kingman.prior import PoissonKingman
+lazy from buffetlab.commands.mixture_files import checked_outputs, save_fit
+lazy from buffetlab.inference.mixture.base import NormalInverseGamma
+lazy from buffetlab.inference.mixture.elicitation import prior_for_clusters
+lazy from buffetlab.inference.mixture.fitting import fit_mixture
+lazy from buffetlab.kingman.prior import PoissonKingman
+lazy from buffetlab.tables.columns import read_columns, read_numbers
 
 PARAMETERS = {
     "stable": (),
@@ -106,13 +111,6 @@ def command(
 
     FILE is a table. The prior is a 1/2-stable Poisson-Kingman one: with no options, the normalised stable.
     """
-    import pandas as pd
-
-    from buffetlab.commands.mixture_files import checked_outputs, save_fit
-    from buffetlab.inference.mixture.base import NormalInverseGamma
-    from buffetlab.inference.mixture.fitting import fit_mixture
-    from buffetlab.tables.columns import read_columns
-
     if base is not None and len(chosen) > 1:
         raise InputError(
             "--base is for one column. For several, give fit_mixture a NormalInverseWishart in Python"
@@ -151,10 +149,7 @@ def _logged(wanted: tuple[str, ...], chosen: tuple[str, ...], names: tuple[str, 
     return [known[column] for column in wanted]
 
 
-def _prior(n: int, given: dict[str, Any]) -> "PoissonKingman":
-    from buffetlab.inference.mixture.elicitation import prior_for_clusters
-    from buffetlab.kingman.prior import PoissonKingman
-
+def _prior(n: int, given: dict[str, Any]) -> PoissonKingman:
     if "tilt" in given:
         if len(given) > 1:
             raise InputError("--tilt is a whole prior; leave out the other options that choose one")
@@ -178,12 +173,7 @@ def _prior(n: int, given: dict[str, Any]) -> "PoissonKingman":
     return getattr(PoissonKingman, family)(*(given[key] for key in wanted[matching[0]]))
 
 
-def _tabulated_prior(path: Path) -> "PoissonKingman":
-    import numpy as np
-
-    from buffetlab.kingman.prior import PoissonKingman
-    from buffetlab.tables.columns import read_numbers
-
+def _tabulated_prior(path: Path) -> PoissonKingman:
     t, h = (read_numbers(path, column)[0] for column in ("t", "h"))
     if t.size < 2 or not (t[0] >= 0 and (np.diff(t) > 0).all() and (h >= 0).all()):
         raise InputError(f"{path} needs two rows or more, with t ≥ 0 increasing, h ≥ 0 and no blank cell")

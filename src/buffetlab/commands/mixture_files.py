@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from buffetlab.files import csv_text, write_text
 from buffetlab.inference.mixture.result import MixtureFit
 from buffetlab.outputs import Outputs
+from buffetlab.plots.style import save, styled
 from buffetlab.summaries.unrecorded import is_plot
 
 FILES = (
@@ -31,8 +32,6 @@ def save_fit(
     fit: MixtureFit, outputs: Outputs, given: NDArray[np.float64], rows: NDArray[np.intp], level: float
 ) -> None:
     """Write each of FILES. `given` are the values read, as (n, d), and `rows` their places in the input."""
-    from buffetlab.plots.style import save, styled
-
     n, several = len(fit.y), fit.y.ndim > 1
     some = slice(None, None, -(-n // DENSITY_ROWS))
     density = fit.density(fit.y[some] if several else None, level)
@@ -69,7 +68,7 @@ def _unrecorded(folder: Path) -> Iterator[str]:
             "mixture-labels.csv": "value,cluster,row\n",
             "mixture-components.csv": "k,prior,posterior\n",
         }
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return
     if json.dumps(facts, indent=2) + "\n" != stored or "n_clusters" not in facts:
         return

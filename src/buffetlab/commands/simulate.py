@@ -4,6 +4,7 @@ import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -13,6 +14,10 @@ from buffetlab.commands.options import count
 from buffetlab.errors import InputError
 from buffetlab.files import atomic
 from buffetlab.outputs import refuse_to_replace
+lazy from buffetlab.ibp.model import WeightedIBP
+lazy from buffetlab.ibp.weights import Discrete, ShiftedGamma, Uniform
+lazy from buffetlab.tables.presence import counted
+lazy from buffetlab.tables.writer import write_long
 
 LAWS = "a number, uniform:LOW,HIGH, gamma:SHIFT,SHAPE,SCALE or discrete:VALUE=CHANCE,VALUE=CHANCE,..."
 
@@ -55,12 +60,6 @@ def command(
         raise InputError("a data file holds one path; --replicates, --limit and several -n need --statistics")
     # Data drawn with a fresh seed cannot be made again, so even an earlier run's file is the user's.
     refuse_to_replace([out] if out else [], force)
-    from dataclasses import replace
-
-    from buffetlab.ibp.model import WeightedIBP
-    from buffetlab.tables.presence import counted
-    from buffetlab.tables.writer import write_long
-
     model = WeightedIBP(alpha, beta, c, _weight_law(weights))
     seed = secrets.randbits(32) if seed is None else seed
     if statistics:
@@ -82,8 +81,6 @@ def command(
 
 
 def _weight_law(spelling: str) -> Any:
-    from buffetlab.ibp.weights import Discrete, ShiftedGamma, Uniform
-
     name, colon, arguments = spelling.lower().partition(":")
     unknown = InputError(f"--weights {spelling!r} is not understood. Give {LAWS}")
     try:

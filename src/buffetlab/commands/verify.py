@@ -8,6 +8,7 @@ import click
 
 from buffetlab.commands import options
 from buffetlab.errors import InputError
+lazy from buffetlab.study.launch import config_file, run_study
 
 
 @click.command("verify", context_settings={"ignore_unknown_options": True})
@@ -48,7 +49,5 @@ def command(
             "verify needs Snakemake: install buffetlab with its workflow extra, "
             "as with pip install '.[workflow]' in a checkout"
         )
-    from buffetlab.study.launch import config_file, run_study
-
     forced = ["force=True"] if force else []
     sys.exit(run_study(out, config_file(config), cores, snakemake_options, [*settings, *forced]))

@@ -16,7 +16,7 @@ CONFIRMATIONS = 3
 # An extrapolated limit is known only to this precision, and so can agree but never differ.
 COARSE = 1e-3
 
-Along = Callable[[float], float | tuple[float, float] | None]
+type Along = Callable[[float], float | tuple[float, float] | None]
 
 
 class Limit(NamedTuple):

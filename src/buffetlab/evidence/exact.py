@@ -6,6 +6,7 @@ from math import exp, inf, log, sqrt
 
 import numpy as np
 from scipy import optimize, special, stats
+lazy from statsmodels.stats.multitest import multipletests
 
 from buffetlab.evidence.measures import (
     FEWEST_VALUES,
@@ -90,9 +91,7 @@ class Family:
     rejects_up_to: float
 
     @classmethod
-    def of(cls, measures: Iterable[Measure]) -> "Family":
-        from statsmodels.stats.multitest import multipletests
-
+    def of(cls, measures: Iterable[Measure]) -> Family:
         p_values = np.array(
             [m.p_value for m in measures if m.kind in ("exact", "samples") and m.p_value >= 0]
         )

@@ -31,7 +31,7 @@ class Finding:
         return [measure for measure in self.measures if measure.kind in kinds]
 
     @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> "Finding":
+    def from_dict(cls, fields: dict[str, Any]) -> Finding:
         """The inverse of `vars`, after a trip through JSON."""
         measures, constants = (
             [Measure(*m) for m in fields["measures"]],

@@ -7,9 +7,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
+lazy from statsmodels.stats.diagnostic import normal_ad
+lazy from statsmodels.stats.proportion import proportion_confint
+lazy from statsmodels.stats.stattools import jarque_bera
 
-Floats = NDArray[np.float64]
-Kind = Literal["limit", "shape", "exact", "samples", "note"]
+type Floats = NDArray[np.float64]
+type Kind = Literal["limit", "shape", "exact", "samples", "note"]
 
 RISK = 0.01
 Z_BOUND = float(special.ndtri(1 - RISK / 2))
@@ -87,8 +90,6 @@ def variance(values: Floats, tolerance: float, name: str = "variance", target: f
 
 def proportion(hits: NDArray[np.bool_], tolerance: float, name: str, target: float) -> Measure:
     """A share against its target, with Clopper-Pearson bounds."""
-    from statsmodels.stats.proportion import proportion_confint
-
     if hits.size < FEWEST_VALUES:
         return Measure(name, hits.size, tolerance, target=target)
     count = int(np.count_nonzero(hits))
@@ -99,9 +100,6 @@ def proportion(hits: NDArray[np.bool_], tolerance: float, name: str, target: flo
 
 def normality(values: Floats) -> list[Measure]:
     """Tests that ignore centre and scale, and so are reported but decide nothing."""
-    from statsmodels.stats.diagnostic import normal_ad
-    from statsmodels.stats.stattools import jarque_bera
-
     values = values[np.isfinite(values)]
     if values.size < FEWEST_VALUES or not 1e-9 * abs(values.mean()) < values.std() < inf:
         return []

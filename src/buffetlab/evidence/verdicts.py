@@ -10,8 +10,8 @@ from buffetlab.evidence.exact import LEAST_POWER, Family
 from buffetlab.evidence.findings import RUNG_RATIO, Finding, judged_rungs
 from buffetlab.evidence.measures import FEWEST_VALUES, Measure
 
-Word = Literal["supported", "undecided", "unreached", "contradicted"]
-Route = Literal["exact", "direct", "moments", "constants", "samples"]
+type Word = Literal["supported", "undecided", "unreached", "contradicted"]
+type Route = Literal["exact", "direct", "moments", "constants", "samples"]
 # The worst part decides a claim: by its word first, and then by its route.
 SEVERITY = ("supported", "undecided", "unreached", "contradicted")
 ROUTES = ("exact", "direct", "moments", "constants", "samples")

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from buffetlab.compiled import inlined, kernel
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int32]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int32]
 
 # L_n, Σ K_i, Σ K_i², Σ R_i, Σ R_i², Σ R_i K_i, Σ_x J_n(x)², J_n of the first dish, Z.
 DISHES, K_SUM, K_SQ_SUM, R_SUM, R_SQ_SUM, RK_SUM, J_SQ_SUM, J_FIRST, LIMIT = range(9)

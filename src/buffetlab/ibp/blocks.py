@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from buffetlab.compiled import inlined
 from buffetlab.ibp.arrays import Floats
 from buffetlab.parallel import ordered_map, progress_bar, thread_count
 from buffetlab.streams import Seed, root_sequence
-
-Result = TypeVar("Result")
 
 _BLOCK_SECONDS = 0.005
 _BRIEF_SECONDS = 0.05
@@ -40,7 +37,7 @@ class Signals:
         self._finished: list[float] = []
         self._live: dict[int, Floats] = {}
 
-    def run(self, work: Callable[[Floats], Result], replicates: int) -> Result:
+    def run[Result](self, work: Callable[[Floats], Result], replicates: int) -> Result:
         signal = np.zeros(2)
         self._live[id(signal)] = signal
         if self._stopped:
@@ -61,7 +58,7 @@ class Signals:
             signal[0] = 1.0
 
 
-def supervised(
+def supervised[Result](
     job: Callable[[Signals], Result], replicates: int, seconds: float, label: str, progress: bool | None
 ) -> Result:
     """Run a job of about `seconds`. A long one gets a thread, since only Python code can see Ctrl-C."""
@@ -93,7 +90,7 @@ class Block:
         return draws.compiled_stream(self.root, self.replicates.start)
 
 
-Fill = Callable[[Block, Floats], None]
+type Fill = Callable[[Block, Floats], None]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from scipy import special
 from buffetlab.ibp.weights import Discrete, Drifting, SciPyLaw, ShiftedGamma, Uniform, WeightLaw
 from buffetlab.scipy_laws import Lattice
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 _LARGEST = 1e300
@@ -46,7 +46,7 @@ class Drift(NamedTuple):
     decay: float
 
     @classmethod
-    def of(cls, law: WeightLaw) -> "Drift":
+    def of(cls, law: WeightLaw) -> Drift:
         return cls(law.base, law.amplitude, law.decay) if isinstance(law, Drifting) else cls(law, 0.0, 1.0)
 
     def at(self, customer: Floats) -> Floats:

@@ -19,7 +19,7 @@ MIN_WEIGHT, MAX_WEIGHT = 1e-100, 1e100
 def _finite_numbers(name: str, values: Any) -> NDArray[np.float64]:
     try:
         array = np.array(values, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be numbers, not {values!r:.80}") from None
     if array.ndim != 1 or array.size == 0:
         raise InputError(f"{name} must be a flat, non-empty list of numbers; the shape is {array.shape}")

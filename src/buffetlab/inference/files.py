@@ -3,12 +3,15 @@
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from buffetlab.errors import InputError
 from buffetlab.incidence import Incidence
+from buffetlab.inference.features.fitting import fit
+from buffetlab.inference.features.groups import GroupComparison, members
+from buffetlab.inference.features.report import Report
 from buffetlab.parallel import progress_bar
 from buffetlab.streams import Seed
 from buffetlab.summaries.groups import titled
@@ -17,19 +20,15 @@ from buffetlab.tables.presence import presence
 from buffetlab.tables.reader import read_incidence
 from buffetlab.tables.units import take_units
 
-if TYPE_CHECKING:
-    from buffetlab.inference.features.groups import GroupComparison
-    from buffetlab.inference.features.report import Report
-
 
 @dataclass(frozen=True)
 class FileFit:
     """The report on all the units, one on each group, and the comparison of the groups."""
 
-    pooled: "Report"
-    groups: dict[str, "Report | InputError"]
+    pooled: Report
+    groups: dict[str, Report | InputError]
     """By name: a report, or the InputError that says why the group cannot be fitted."""
-    comparison: "GroupComparison | None"
+    comparison: GroupComparison | None
     inputs: tuple[Path, ...]
 
     def text(self) -> str:
@@ -108,10 +107,6 @@ def fit_file(
     if out is not None:
         checked_outputs(Path(out), (), inputs, force)
     data = read_incidence(path, **reading)
-    # SciPy's optimisers are slow to import, and a file that cannot be read need not wait for them.
-    from buffetlab.inference.features.fitting import fit
-    from buffetlab.inference.features.groups import members
-
     rows = {} if data.groups is None else members(data.groups)
     if not rows and (effort is not None or coverage is not None):
         raise InputError("--effort and --coverage say where groups are compared, so they need --group")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.stats import geninvgauss
 
 from buffetlab.errors import InputError
 from buffetlab.kingman.table import UNSETTLED, Floats, MassTable, tabulate
@@ -28,8 +29,6 @@ class GammaTilt:
                 return 0.25 / rng.standard_gamma(self.theta + 0.5, size)
         if self.theta == 0:
             return rng.wald(0.5 / self.b, 0.5, size)
-        from scipy.stats import geninvgauss
-
         return geninvgauss.rvs(-self.theta - 0.5, self.b, size=size, random_state=rng) / (2 * self.b)
 
     def log_tilt(self, t: Floats) -> Floats:
@@ -97,7 +96,7 @@ class UserTilt:
             values = np.asarray(self._h(t.copy()))
             if values.shape == t.shape and values.dtype.kind in "biuf":
                 return values.astype(float)
-        except (TypeError, ValueError, AttributeError):
+        except TypeError, ValueError, AttributeError:
             pass  # h takes one number at a time
         return np.array([self._value(point) for point in t.tolist()])
 
@@ -112,7 +111,7 @@ class UserTilt:
             ) from error
 
 
-MassLaw = GammaTilt | FixedMass | UserTilt
+type MassLaw = GammaTilt | FixedMass | UserTilt
 
 
 def log_masses(law: MassLaw, masses: Floats, rng: np.random.Generator) -> Floats:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from buffetlab.errors import InputError
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 LOWEST, HIGHEST = -30.0, 700.0
 """The range of log t that is searched."""

@@ -10,7 +10,7 @@ import pandas as pd
 import buffetlab as bl
 from buffetlab.report import drawing
 
-Rows = Callable[["bl.StudyResults"], pd.DataFrame]
+type Rows = Callable[[bl.StudyResults], pd.DataFrame]
 EVIDENCE = ["scenario", "label", "claim", "role", "part", "name", "n", "replicates", "estimate"]
 EVIDENCE += ["error", "target", "distance", "lower", "upper", "tolerance"]
 
@@ -25,7 +25,7 @@ class Choice:
     """Each is applied in turn, unless it would leave none."""
     beside: str = ""
     """Scenarios that try this claim too are preferred."""
-    unlike: "Choice | None" = None
+    unlike: Choice | None = None
     alike: Sequence[str] = ()
     """Only those with the commonest values of these columns."""
     per: Sequence[str] = ()
@@ -34,7 +34,7 @@ class Choice:
     best: str = "rungs"
     """Among equals, this is made largest."""
 
-    def scenarios(self, results: "bl.StudyResults") -> list[str]:
+    def scenarios(self, results: bl.StudyResults) -> list[str]:
         table = _tried(results, self.claim)
         if self.unlike:
             table = table[~table.scenario.isin(self.unlike.scenarios(results))]
@@ -53,7 +53,7 @@ class Choice:
     def evidence(self, measure: str, part: str = ".*", roles: str = "statement", claim: str = "") -> Rows:
         """`measure`, `part` and `roles` are regular expressions. `claim` is by default the choice's own."""
 
-        def read(results: "bl.StudyResults", chosen: list[str]) -> pd.DataFrame:
+        def read(results: bl.StudyResults, chosen: list[str]) -> pd.DataFrame:
             rows = results.evidence[results.evidence.claim == (claim or self.claim)]
             rows = rows.loc[rows.scenario.isin(chosen) & rows.estimate.notna(), EVIDENCE]
             for column, pattern in {"name": measure, "part": part, "role": roles}.items():
@@ -63,7 +63,7 @@ class Choice:
         return self._rows(read)
 
     def curves(self, *names: str, part: str | None = None, claim: str = "") -> Rows:
-        def read(results: "bl.StudyResults", chosen: list[str]) -> pd.DataFrame:
+        def read(results: bl.StudyResults, chosen: list[str]) -> pd.DataFrame:
             rows = pd.concat([results.curves(claim or self.claim, name, chosen, part) for name in names])
             settings = {*results.scenarios.columns, "rungs"} - {"scenario", "label", "n", "replicates"}
             return rows.drop(columns=list(settings))
@@ -71,14 +71,14 @@ class Choice:
         return self._rows(read)
 
     def quantiles(self, scale: str, part: str | None = None) -> Rows:
-        def read(results: "bl.StudyResults", chosen: list[str]) -> pd.DataFrame:
+        def read(results: bl.StudyResults, chosen: list[str]) -> pd.DataFrame:
             rows = results.quantiles(self.claim, chosen, part)
             return rows.loc[rows.scale == scale, drawing.QQ_COLUMNS] if len(rows) else rows
 
         return self._rows(read)
 
-    def _rows(self, read: Callable[["bl.StudyResults", list[str]], pd.DataFrame]) -> Rows:
-        def in_order(results: "bl.StudyResults") -> pd.DataFrame:
+    def _rows(self, read: Callable[[bl.StudyResults, list[str]], pd.DataFrame]) -> Rows:
+        def in_order(results: bl.StudyResults) -> pd.DataFrame:
             if not (chosen := self.scenarios(results)):
                 return pd.DataFrame()
             rows = read(results, chosen)
@@ -123,7 +123,7 @@ def spaced(values: Iterable[Any], most: int) -> list[Any]:
     return [listed[round(k)] for k in np.linspace(0, len(listed) - 1, min(most, len(listed)))]
 
 
-def _tried(results: "bl.StudyResults", claim: str) -> pd.DataFrame:
+def _tried(results: bl.StudyResults, claim: str) -> pd.DataFrame:
     verdicts = results.tables.verdicts
     judged = verdicts[(verdicts.claim == claim) & (verdicts.role == "statement")]
     table = results.scenarios[results.scenarios.scenario.isin(judged.scenario)]

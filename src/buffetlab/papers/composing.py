@@ -3,8 +3,6 @@
 A panel for which the study has nothing is left out, with its sentence of the caption.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,19 +10,19 @@ from functools import partial
 from itertools import groupby
 from math import ceil
 from string import ascii_lowercase
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.lines import Line2D
+lazy from matplotlib.transforms import ScaledTranslation
 
 import buffetlab as bl
 from buffetlab.papers.choosing import Rows
 from buffetlab.plots import panels
 from buffetlab.report import drawing
 from buffetlab.report.text import at
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 # In inches: the least width of a panel, a row without its heading, a line of text, and a letter.
 NARROWEST, ROW, LINE, LETTER = 1.5, 1.75, 0.165, 0.058
@@ -33,13 +31,16 @@ COMMON_KEYS = (drawing.WITHIN, STANDARDISED, NOISE)
 # The label of a scenario that has a panel to itself. The heading describes it, so no legend does.
 ALONE = "alone"
 
+# Written out in the dataclass, this would load matplotlib when a study is only planned.
+type Drawing = Callable[[Axes, pd.DataFrame], None]
+
 
 @dataclass(frozen=True)
 class Panel:
     title: str
     """In it, {n} stands for the panel's largest n."""
     rows: Rows
-    draw: Callable[[Axes, pd.DataFrame], None]
+    draw: Drawing
     says: str = ""
     """Its sentence of the caption."""
     each: str = ""
@@ -208,9 +209,6 @@ def _extend_down(band: Any, edge: float) -> None:
 
 def _legends(figure: Figure, lines: list[list[Axes]]) -> int:
     """One for the figure, unless a style has two meanings or a label two styles. Counts its lines."""
-    from matplotlib.lines import Line2D
-    from matplotlib.transforms import ScaledTranslation
-
     own = {
         axes: {
             label: handle

@@ -23,7 +23,7 @@ class Code:
     fingerprint: str
 
     @classmethod
-    def of(cls, *modules: str) -> "Code":
+    def of(cls, *modules: str) -> Code:
         distinct = tuple(sorted(set(modules)))
         return cls(distinct, fingerprint(*distinct, without=DRAWING))
 
@@ -82,7 +82,7 @@ class Plan:
             partial.write_bytes(pickle.dumps(self))
 
     @staticmethod
-    def load(path: Path) -> "Plan":
+    def load(path: Path) -> Plan:
         """Only ever a file that the same run has just saved."""
         plan: Plan = pickle.loads(path.read_bytes())
         return plan

@@ -1,8 +1,8 @@
-"""The jobs that write results/ and figures/. Imports are late: a job pays only for what it uses."""
+"""The jobs that write results/ and figures/. Imports are lazy: a job pays only for what it uses."""
 
 from contextlib import chdir
 from functools import partial
-from typing import TYPE_CHECKING
+from importlib import import_module
 
 from buffetlab.errors import InputError
 from buffetlab.files import write_text
@@ -11,20 +11,19 @@ from buffetlab.pipeline.plan import Plan
 from buffetlab.study.folders import FITS, MANIFEST
 from buffetlab.study.measuring import Measurements
 from buffetlab.study.tables import Tables
-
-if TYPE_CHECKING:
-    from buffetlab.report.contents import Contents
+lazy from buffetlab.inference.files import fit_file
+lazy from buffetlab.report.contents import Contents
+lazy from buffetlab.report.figures import draw_figures, write_figure_data
+lazy from buffetlab.report.pages import update_readme, write_pages
+lazy from buffetlab.study import judge as judging
+lazy from buffetlab.study.config import Study
 
 
 def judge(plan: Plan) -> None:
-    from buffetlab.study.judge import judge
-
-    judge(_measurements(plan)).write(plan.folders.results)
+    judging.judge(_measurements(plan)).write(plan.folders.results)
 
 
 def fit(plan: Plan, name: str) -> None:
-    from buffetlab.inference.files import fit_file
-
     options, folder = dict(plan.study["fits"][name]), (plan.folders.out / FITS / name).absolute()
     # The path is passed as the config spells it, so no folder of this machine gets into the results.
     with chdir(plan.fit_folders[name]):
@@ -32,17 +31,13 @@ def fit(plan: Plan, name: str) -> None:
 
 
 def figure_data(plan: Plan) -> None:
-    from buffetlab.report.figures import write_figure_data
-
     tables = Tables.read(plan.folders.results)
     write_figure_data(_contents(plan), tables, _measurements(plan), plan.folders.out)
 
 
 def draw(plan: Plan, threads: str) -> None:
-    import matplotlib.figure  # noqa: F401 (once, and not in each fork)
-
-    from buffetlab.report.figures import draw_figures
-
+    # Once, and not in each fork.
+    import_module("matplotlib.figure")
     contents = _contents(plan)
     in_forks(
         partial(draw_figures, contents, plan.folders.out), [[name] for name in contents.names], int(threads)
@@ -63,18 +58,13 @@ def redraw(plan: Plan, threads: str) -> None:
 
 
 def _write_pages(plan: Plan) -> None:
-    from buffetlab.report.pages import update_readme, write_pages
-
     contents, out = _contents(plan), plan.folders.out
     write_pages(contents, out)
     if plan.folders.is_checkout:
         update_readme(contents, out, out / "README.md")
 
 
-def _contents(plan: Plan) -> "Contents":
-    from buffetlab.report.contents import Contents
-    from buffetlab.study.config import Study
-
+def _contents(plan: Plan) -> Contents:
     return Contents.of(Study(**plan.study))
 
 
@@ -83,7 +73,7 @@ def _measurements(plan: Plan) -> list[Measurements]:
     for path in (planned.measurements for planned in plan.scenarios.values()):
         try:
             found.append(Measurements.from_json(path.read_text(encoding="utf-8")))
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             path.unlink()
             raise InputError(f"{path} was damaged and has been removed. Run again") from None
     return found

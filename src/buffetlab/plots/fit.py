@@ -3,21 +3,19 @@
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 from buffetlab.plots.style import save, styled
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.intp]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.intp]
 
 _TITLES = ("Accumulation curve", "Frequency spectrum", "Unit sizes", "Backtest")
 _MOST_POINTS = 2000
@@ -45,7 +43,7 @@ def draw_fit(data: Mapping[str, tuple[Any, ...]], folder: Path) -> None:
         save(figure, folder, "fit")
 
 
-def draw_groups(curves: "pd.DataFrame", comparison: Mapping[str, Any], folder: Path) -> None:
+def draw_groups(curves: pd.DataFrame, comparison: Mapping[str, Any], folder: Path) -> None:
     """Writes groups.pdf and groups.png: every group's features against effort, and against coverage."""
     groups = list(curves.groupby("group", sort=False))
     with styled(), warnings.catch_warnings():

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from buffetlab.plots.style import styled
 
-Floats = NDArray[np.float64]
-Whole = NDArray[np.int64]
-Marginal = Callable[[list[int], Floats], Floats]
+type Floats = NDArray[np.float64]
+type Whole = NDArray[np.int64]
+type Marginal = Callable[[list[int], Floats], Floats]
 """The density of the columns given, at the rows of an array."""
 
 MOST_MARKS = 2000

@@ -1,22 +1,20 @@
 """Drawing that many figures share: lettered panels, log axes, marked series, legends out of the way.
 
-matplotlib is imported late, so that a module of figures is quick to load when only their names are wanted.
+matplotlib is imported lazily, so that a module of figures is quick to load when only their names are wanted.
 """
-
-from __future__ import annotations
 
 from math import ceil, floor, log10
 from string import ascii_lowercase
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib import rcParams
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.ticker import NullLocator
 
 from buffetlab.plots.style import Look
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 # In inches at the default font size, like the heights that `panels` takes.
 WIDEST_PANEL = 3.6
@@ -31,22 +29,16 @@ SHADE: dict[str, Any] = {"color": "0.91", "linewidth": 0, "zorder": 0}
 
 def font_scale() -> float:
     """The font size over the default one. A size given in points or inches should be multiplied by it."""
-    from matplotlib import rcParams
-
     return float(rcParams["font.size"]) / Look.font_size
 
 
 def page_width() -> float:
     """The room across the page, in inches at the default font size."""
-    from matplotlib import rcParams
-
     return float(rcParams["figure.figsize"][0]) / font_scale()
 
 
 def panels(columns: int, rows: int = 1, height: float = 2.5, **sharing: Any) -> tuple[Figure, list[Axes]]:
     """A page wide, or narrower if there are too few columns to fill one. `height` is that of the whole."""
-    from matplotlib.figure import Figure
-
     figure = Figure(figsize=(min(page_width(), WIDEST_PANEL * columns) * font_scale(), height * font_scale()))
     return figure, list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
 
@@ -76,8 +68,6 @@ def log_axis(axes: Axes, which: str, most: int = 5, spanning: tuple[float, float
     Past 40 decades the scale is doubly logarithmic, or all small values would fall on one spot.
     Returns whether it is.
     """
-    from matplotlib.ticker import NullLocator
-
     axis = getattr(axes, f"{which}axis")
     low, high = spanning or (axis.get_minpos(), axis.get_data_interval()[1])
     bottom, top = (log10(low), log10(high)) if low <= high else (-1.0, 0.0)

@@ -6,14 +6,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import matplotlib.style
+lazy from matplotlib import rc_context
+lazy from matplotlib.backends.backend_pdf import FigureCanvasPdf
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.mathtext import MathTextParser
 
 from buffetlab.errors import InputError
 from buffetlab.files import atomic
 from buffetlab.validation import finite_number
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 STYLE_SHEET = Path(__file__).with_name("journal.mplstyle")
 UNDATED: dict[str, dict[str, Any]] = {
@@ -47,8 +50,6 @@ class Look:
 @contextmanager
 def styled(look: Look | None = None) -> Iterator[None]:
     """Build and save figures inside this block; the user's own matplotlib settings play no part."""
-    import matplotlib.style
-
     look = look or Look()
     sizes = {"figure.figsize": (look.width, 3.0), "savefig.dpi": look.dpi, "font.size": look.font_size}
     small = dict.fromkeys(("legend.fontsize", "xtick.labelsize", "ytick.labelsize"), look.font_size * 8 / 9)
@@ -56,18 +57,15 @@ def styled(look: Look | None = None) -> Iterator[None]:
         yield
 
 
-def save(figure: "Figure", folder: Path, name: str, formats: Sequence[str] = Look.formats) -> None:
+def save(figure: Figure, folder: Path, name: str, formats: Sequence[str] = Look.formats) -> None:
     """Write `name.pdf` and the other formats."""
     for suffix in formats:
         with atomic(folder / f"{name}.{suffix}") as partial:
             partial.write_bytes(rendered(figure, suffix))
 
 
-def rendered(figure: "Figure", suffix: str) -> bytes:
+def rendered(figure: Figure, suffix: str) -> bytes:
     """A file's bytes, with no date or version in them."""
-    from matplotlib import rc_context
-    from matplotlib.backends.backend_pdf import FigureCanvasPdf
-
     # The layout is solved once, for a PDF. While a figure has a layout engine, each save draws it twice.
     with rc_context({"figure.constrained_layout.use": False}), BytesIO() as file:
         if (engine := figure.get_layout_engine()) is not None:
@@ -82,8 +80,6 @@ def rendered(figure: "Figure", suffix: str) -> bytes:
 @contextmanager
 def sharing_formulas() -> Iterator[None]:
     """Set each formula once. matplotlib does it anew for each renderer, which is a quarter of its time."""
-    from matplotlib.mathtext import MathTextParser
-
     parse = MathTextParser.parse
 
     def shared(parser: Any, s: str, dpi: float = 72, prop: Any = None, **options: Any) -> Any:

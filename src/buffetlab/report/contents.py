@@ -2,11 +2,12 @@
 
 import re
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
-from types import UnionType
-from typing import TYPE_CHECKING, Any
+from types import LazyImportType, UnionType
+from typing import Any
 
 from buffetlab.claims.base import Claim
 from buffetlab.claims.samples import Samples
@@ -17,9 +18,7 @@ from buffetlab.report.default_figure import default_plot
 from buffetlab.study import names
 from buffetlab.study.process import blamed_on
 from buffetlab.study.scenario import Scenario, refusal
-
-if TYPE_CHECKING:
-    from buffetlab.study.config import Study
+lazy from buffetlab.study.config import Study
 
 PAGES = tuple(f"results/{name}" for name in ("report.html", "verdicts.md", "verdicts.tex", "captions.tex"))
 # Leaves room for a number and a suffix in a file name.
@@ -40,7 +39,7 @@ class Contents:
     """Where declarations were looked for. The figures and the page depend on their code."""
 
     @classmethod
-    def of(cls, study: "Study") -> "Contents":
+    def of(cls, study: Study) -> Contents:
         references = (
             reference
             for entry in study.entries.values()
@@ -53,7 +52,7 @@ class Contents:
     @classmethod
     def of_scenarios(
         cls, scenarios: Sequence[Scenario], modules: Iterable[str], more: Sequence[Plot | Paper] = ()
-    ) -> "Contents":
+    ) -> Contents:
         tried = _tried(scenarios)
         # A user's claim may have the name of a bundled one, and must not get its figures.
         bundled = {claim.name for claim in tried if _is_bundled(claim)}
@@ -97,11 +96,22 @@ def declared_in(modules: Iterable[str], kind: type | UnionType) -> list[Any]:
     """The objects of this kind at the top of the modules, by themselves or in a list."""
     found: list[Any] = []
     for module in modules:
-        # A notebook keeps what it has shown under names such as _3.
-        for value in [value for key, value in vars(import_module(module)).items() if key[0] != "_"]:
+        for value in _top_level(module):
             listed = value if isinstance(value, list | tuple) else [value]
             found += [each for each in listed if isinstance(each, kind)]
     return list(dict.fromkeys(found))
+
+
+def _top_level(module: str) -> Iterator[object]:
+    """A user's lazy import may be of a figure. The papers' are of matplotlib, which can wait."""
+    # A notebook keeps what it has shown under names such as _3.
+    for value in [value for key, value in vars(import_module(module)).items() if key[0] != "_"]:
+        if isinstance(value, LazyImportType) and not module.startswith(names.PAPERS):
+            # One that fails is no error until the user's own code needs it.
+            with suppress(ImportError):
+                yield value.resolve()
+        else:
+            yield value
 
 
 def free_name(text: str, taken: Iterable[str]) -> str:

@@ -3,16 +3,19 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+lazy from matplotlib.figure import Figure
+lazy from pandas import DataFrame
+
+from buffetlab.claims.samples import Samples
 from buffetlab.errors import InputError
+lazy from buffetlab.report.study_results import StudyResults
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-    from pandas import DataFrame
-
-    from buffetlab.claims.samples import Samples
-    from buffetlab.report.study_results import StudyResults
+# A dataclass evaluates its annotations, and would load the lazy imports. An alias is left unevaluated.
+type Selection = Callable[[StudyResults], DataFrame | None]
+type Drawing = Callable[[DataFrame], Figure]
+type Captioning = Callable[[DataFrame], str]
+type Quoting = Callable[[StudyResults], str | None]
 
 FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
 
@@ -50,10 +53,10 @@ class Plot:
 
     name: str
     claims: Sequence[str]
-    caption: "str | Callable[[DataFrame], str]"
-    data: "Callable[[StudyResults], DataFrame | None]"
-    draw: "Callable[[DataFrame], Figure]"
-    when: "Callable[[Samples], bool] | None" = None
+    caption: str | Captioning
+    data: Selection
+    draw: Drawing
+    when: Callable[[Samples], bool] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not FILE_NAME.fullmatch(self.name):
@@ -118,7 +121,7 @@ class Remark:
     """
 
     title: str
-    text: "str | Callable[[StudyResults], str | None]"
+    text: str | Quoting
     claims: Sequence[str]
     figure: str | None = None
 

@@ -14,7 +14,7 @@ from buffetlab.report import drawing
 from buffetlab.report.study_results import StudyResults
 from buffetlab.report.text import at, literal
 
-Panel = tuple[str, pd.DataFrame]
+type Panel = tuple[str, pd.DataFrame]
 EVIDENCE = ["scenario", "label", "measure", "n", "replicates", "estimate", "error", "target"]
 EVIDENCE += ["distance", "lower", "upper", "tolerance"]
 MOST_ROWS, MOST_LINES = 9, 3

@@ -1,14 +1,14 @@
 """The figure that a claim gets unasked, drawn from the rows of `default_data`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from math import ceil
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from buffetlab.claims.base import Claim
 from buffetlab.plots import panels
@@ -16,10 +16,6 @@ from buffetlab.report import drawing
 from buffetlab.report.declarations import Plot
 from buffetlab.report.default_data import default_caption, default_data, heading
 from buffetlab.report.text import at, counted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 # In inches: the least width in which a panel's labels fit, and a row's height.
 NARROWEST, ROW = 1.65, 1.95

@@ -1,18 +1,16 @@
 """Panels that the default figures share with yours. Each takes rows of a figure's data."""
 
-from __future__ import annotations
-
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.font_manager import FontProperties
+lazy from matplotlib.mathtext import MathTextParser
+lazy from pandas import DataFrame
 
 from buffetlab.plots import panels
 from buffetlab.report.text import converted, number
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from pandas import DataFrame
 
 # What each panel reads, for a figure's `data` to select.
 QQ_COLUMNS = ["scenario", "label", "part", "scale", "n", "expected", "observed", "ks", "replicates"]
@@ -31,9 +29,6 @@ def text(words: object) -> str:
 
 @cache
 def _formula(latex: str) -> str | None:
-    from matplotlib.font_manager import FontProperties
-    from matplotlib.mathtext import MathTextParser
-
     try:
         MathTextParser("path").parse(f"${latex}$", prop=FontProperties())
     except ValueError:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from buffetlab.errors import InputError
 from buffetlab.plots.panels import panels
@@ -15,9 +15,6 @@ from buffetlab.report.study_results import StudyResults
 from buffetlab.study.measuring import Measurements
 from buffetlab.study.process import blamed_on
 from buffetlab.study.tables import Tables, read_table, write_table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def write_figure_data(
@@ -50,10 +47,8 @@ def read_data(out: Path, name: str) -> pd.DataFrame:
     return read_table(path)
 
 
-def drawn(plot: Plot, data: pd.DataFrame) -> "Figure":
+def drawn(plot: Plot, data: pd.DataFrame) -> Figure:
     """Call it inside `styled`."""
-    from matplotlib.figure import Figure
-
     if data.empty:
         figure, (axes,) = panels(1, height=0.6)
         axes.text(0.5, 0.5, "No scenario of this study has what this figure shows.", ha="center", va="center")

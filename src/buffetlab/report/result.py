@@ -9,9 +9,10 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from buffetlab.errors import InputError
 from buffetlab.evidence.tolerances import DEFAULTS
@@ -28,9 +29,7 @@ from buffetlab.study.names import paper_modules
 from buffetlab.study.process import declared
 from buffetlab.study.scenario import Scenario, as_text
 from buffetlab.study.tables import Tables, conclude
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from buffetlab.report.pages import write_pages
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,7 +68,7 @@ class Result:
         return self.tables.constants
 
     @property
-    def figures(self) -> Mapping[str, "Figure"]:
+    def figures(self) -> Mapping[str, Figure]:
         """By name. Each is drawn afresh when it is looked up."""
         return _Figures(self)
 
@@ -80,7 +79,7 @@ class Result:
             self._write(self._contents, Path(folder))
             return (Path(folder) / PAGES[0]).read_text(encoding="utf-8")
 
-    def including(self, *declarations: Plot | Paper) -> "Result":
+    def including(self, *declarations: Plot | Paper) -> Result:
         """The same result with figures and papers of your own.
 
         Parameters
@@ -133,8 +132,6 @@ class Result:
         return Contents.of_scenarios(self.scenarios, filter(sys.modules.get, modules), self.declarations)
 
     def _write(self, contents: Contents, out: Path) -> None:
-        from buffetlab.report.pages import write_pages
-
         command = "; ".join(map(_call, self.scenarios))
         write_text(out / MANIFEST, manifest(self.seed, command, {"figures": asdict(contents.look)}))
         self.tables.write(out / "results")
@@ -154,7 +151,7 @@ class _Figures(Mapping[str, "Figure"]):
     def __init__(self, result: Result) -> None:
         self._result, self._plots = result, result._contents.plots
 
-    def __getitem__(self, name: str) -> "Figure":
+    def __getitem__(self, name: str) -> Figure:
         return redraw(self._plots[name], self._result)
 
     def __contains__(self, name: object) -> bool:
@@ -170,7 +167,7 @@ class _Figures(Mapping[str, "Figure"]):
         return f"<figures {', '.join(self._plots)}>"
 
 
-def redraw(figure: str | Plot, source: Result | str | Path = ".", **look: Any) -> "Figure":
+def redraw(figure: str | Plot, source: Result | str | Path = ".", **look: Any) -> Figure:
     """Draw one figure again, and return it for editing. Nothing is simulated or written.
 
     Parameters

@@ -39,7 +39,7 @@ class Standing:
     controls: pd.DataFrame
 
     @classmethod
-    def of(cls, verdicts: pd.DataFrame, claims: Sequence[str]) -> "Standing":
+    def of(cls, verdicts: pd.DataFrame, claims: Sequence[str]) -> Standing:
         return cls(*split(verdicts[verdicts.claim.isin(claims)]))
 
     @property

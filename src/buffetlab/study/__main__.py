@@ -8,6 +8,8 @@ import click
 from buffetlab.command_group import Commands
 from buffetlab.study.folders import Folders
 from buffetlab.study.launch import config_file
+lazy from buffetlab.study.reproduce import matches, reproduce
+lazy from buffetlab.study.timing import summary
 
 PATH = click.Path(path_type=Path)
 
@@ -21,19 +23,15 @@ def main() -> None:
 @click.argument("out", type=PATH, default=".")
 def show_timing(out: Path) -> None:
     """Print where the time of the study in OUT went, and each job's peak memory."""
-    from buffetlab.study.timing import summary
-
     click.echo(summary(Folders(out).work))
 
 
-@main.command()
+@main.command("reproduce")
 @click.argument("out", type=PATH, default=".")
 @click.option("--config", default="default", show_default=True, help="A config file, or a study's name.")
 @click.option("--cores", type=click.IntRange(1), default=8, show_default=True)
-def reproduce(out: Path, config: str, cores: int) -> None:
+def run_afresh(out: Path, config: str, cores: int) -> None:
     """Run a study from nothing and compare it with the results and figures in OUT."""
-    from buffetlab.study.reproduce import reproduce
-
     sys.exit(0 if reproduce(out, config_file(config), cores) else 1)
 
 
@@ -42,8 +40,6 @@ def reproduce(out: Path, config: str, cores: int) -> None:
 @click.argument("fresh", type=PATH)
 def compare(committed: Path, fresh: Path) -> None:
     """Compare the results and figures in two out folders, as `reproduce` does."""
-    from buffetlab.study.reproduce import matches
-
     sys.exit(0 if matches(committed, fresh) else 1)
 
 

@@ -50,7 +50,7 @@ def provenance_changes(committed: Path, fresh: Path) -> list[str]:
     """How the two manifests differ. That may explain a difference, but is not one."""
     try:
         return list(_documents(committed / MANIFEST, fresh / MANIFEST))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []
 
 

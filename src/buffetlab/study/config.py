@@ -9,6 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+lazy import jsonschema
+lazy import yaml
+
 from buffetlab.errors import InputError
 from buffetlab.evidence import tolerances
 from buffetlab.study import names
@@ -138,8 +141,6 @@ def _checks_of(process: str) -> list[str]:
 
 @cache
 def _read(path: Path) -> dict[str, Any]:
-    import yaml
-
     return dict(yaml.safe_load(path.read_text(encoding="utf-8")))
 
 
@@ -167,9 +168,6 @@ def _numbers(value: Any, floats_too: bool = True) -> Any:
 
 
 def _check(config: dict[str, Any]) -> None:
-    # Late, since each job imports this module for `build` alone.
-    import jsonschema
-
     errors = list(jsonschema.Draft202012Validator(_read(SCHEMA)).iter_errors(config))
     # A misspelt key is both unknown and missing, and the unknown one is what the user must find.
     unknown = [error for error in errors if error.validator == "additionalProperties"]

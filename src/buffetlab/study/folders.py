@@ -24,7 +24,7 @@ class Folders:
     out: Path
 
     @classmethod
-    def choose(cls, name: str, outdir: str | None, is_default: bool) -> "Folders":
+    def choose(cls, name: str, outdir: str | None, is_default: bool) -> Folders:
         if outdir is None:
             return cls(Path() if is_default else Path("runs", name))
         folders = cls(Path(outdir).expanduser())

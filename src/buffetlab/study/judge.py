@@ -14,7 +14,7 @@ from buffetlab.evidence.verdicts import Verdict, beside_control, decide, full_na
 from buffetlab.study.measuring import Measured, Measurements
 from buffetlab.study.tables import TEXT, Tables
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 ROLES = ("statement", "control")
 MEASURE_FIELDS = (
     "kind",

@@ -16,7 +16,7 @@ from buffetlab.study.scenario import Scenario, as_text, refusal
 
 TRIAL_REPLICATES = 16
 ABOUT_A_CLAIM = ("title", "source", "statement", "paper")
-Load = Callable[[str], tuple[Mapping[str, Any], Mapping[str, Any]]]
+type Load = Callable[[str], tuple[Mapping[str, Any], Mapping[str, Any]]]
 """Gives a case's columns and its specimen."""
 
 
@@ -54,7 +54,7 @@ class Measurements:
         )
 
     @classmethod
-    def from_json(cls, text: str) -> "Measurements":
+    def from_json(cls, text: str) -> Measurements:
         fields = json.loads(text)
         for each in fields["measured"]:
             each |= {role: list(map(Finding.from_dict, each[role])) for role in ("statement", "control")}

@@ -7,6 +7,7 @@ from typing import Any
 
 from buffetlab.errors import InputError
 from buffetlab.study.process import blamed_on
+lazy from buffetlab.claims.base import Claim
 
 PAPERS = "buffetlab.papers"
 
@@ -44,8 +45,6 @@ def paper_modules(part: str) -> list[str]:
 @cache
 def bundled(part: str) -> dict[str, str]:
     """The references of the papers' `processes` or `claims`, by their bare names."""
-    from buffetlab.claims.base import Claim
-
     references: dict[str, str] = {}
     for module in paper_modules(part):
         for attribute, value in vars(import_module(module)).items():

@@ -5,12 +5,11 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from buffetlab.errors import InputError
 
-Process = Callable[..., Mapping[str, Any]]
-Function = TypeVar("Function", bound=Process)
+type Process = Callable[..., Mapping[str, Any]]
 # What the engine offers to a process that names it, besides the scenario's parameters.
 OFFERED = ("needs", "shared")
 
@@ -22,7 +21,7 @@ class Declared:
     specimen: Process | None = None
 
 
-def process(
+def process[Function: Process](
     name: str | None = None,
     *,
     describe: Callable[..., Mapping[str, Any]] | None = None,

@@ -14,7 +14,7 @@ from buffetlab.study.process import Process, blamed_on, call, declared
 # Replicates to a call of the process and to a random stream: enough that a Python loop over n, vectorised
 # over the replicates, runs near NumPy's speed. Changing it changes every seeded result.
 BLOCK = 1000
-Columns = dict[str, NDArray[Any]]
+type Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)

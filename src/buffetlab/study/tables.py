@@ -38,7 +38,7 @@ class Tables:
         return [f"{each.name}.csv" for each in fields(cls)]
 
     @classmethod
-    def read(cls, folder: Path) -> "Tables":
+    def read(cls, folder: Path) -> Tables:
         return cls(*(read_table(folder / name) for name in cls.files()))
 
     def write(self, folder: Path) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from buffetlab.tables.presence import counted
 
-Results = Mapping[str, Any]
+type Results = Mapping[str, Any]
 
 _WIDTH = 100
 _FEW_FEATURES = 20

@@ -10,7 +10,7 @@ FEWEST_EFFECTIVE = 100
 CLUSTERS_SHOWN = 20
 FIGURES = ("mean", "sd", "min", "max")
 
-Facts = dict[str, Any]
+type Facts = dict[str, Any]
 
 
 def mixture_summary(facts: Facts) -> str:

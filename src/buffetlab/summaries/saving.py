@@ -5,9 +5,10 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from buffetlab.files import csv_text, write_text
 from buffetlab.outputs import Outputs
@@ -15,11 +16,9 @@ from buffetlab.parallel import progress_bar
 from buffetlab.summaries.fit import Results
 from buffetlab.summaries.groups import DIFFERENCE_COLUMNS, RICHNESS_COLUMNS
 from buffetlab.summaries.unrecorded import report_files
+lazy from buffetlab.plots.fit import draw_fit, draw_groups
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Panels = Mapping[str, tuple[Any, ...]]
+type Panels = Mapping[str, tuple[Any, ...]]
 
 CURVE_COLUMNS = ("units", "kind", "features", "low", "high", "coverage", "in_order", "model")
 _PLOTS = ("fit.pdf", "fit.png")
@@ -42,9 +41,7 @@ def json_text(results: Results) -> str:
     return json.dumps(results, indent=2, allow_nan=False)
 
 
-def as_frame(rows: Sequence[Results], columns: Sequence[str]) -> "pd.DataFrame":
-    import pandas as pd
-
+def as_frame(rows: Sequence[Results], columns: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(columns))
 
 
@@ -57,9 +54,6 @@ def checked_outputs(folder: Path, groups: Iterable[str], inputs: Sequence[Path],
 
 
 def save_plots(panels: Panels, folder: Path, force: bool) -> None:
-    # Imported here: matplotlib takes longer to load than the whole report takes to make.
-    from buffetlab.plots.fit import draw_fit
-
     outputs = Outputs(folder, "fit", force, (), report_files)
     outputs.check(_PLOTS)
     with outputs.writing(complete=False) as scratch:
@@ -70,8 +64,6 @@ def save_report(
     outputs: Outputs, text: str, results: Results, pooled: Panels, groups: Mapping[str, Panels | None]
 ) -> None:
     """`results` is the JSON object. A group that could not be fitted has None for its panels."""
-    from buffetlab.plots.fit import draw_fit, draw_groups
-
     with outputs.writing() as scratch:
         write_text(scratch / "report.txt", text + "\n")
         write_text(scratch / "report.json", json_text(results) + "\n")

@@ -18,7 +18,7 @@ def report_files(folder: Path) -> Iterator[str]:
         last = [report, *groups.values()][-1]
         ending = last.get("error") or (last["cautions"] or [last["checks"]["order"]["message"]])[-1]
         likelihood = f"Log-likelihood {report['log_likelihood']:,.2f}."
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except OSError, ValueError, LookupError, TypeError, AttributeError:
         return
     if json.dumps(report, indent=2) + "\n" != stored or "paper_beta" not in report:
         return

@@ -10,6 +10,8 @@ from scipy import sparse
 from buffetlab.errors import InputError
 from buffetlab.incidence import Incidence
 from buffetlab.tables.presence import compressed, listed, presence
+lazy from buffetlab.tables.frames import labels_of
+lazy from buffetlab.tables.reader import read_incidence
 
 
 def as_incidence(data: Any, weights: Any = None) -> Incidence:
@@ -36,9 +38,6 @@ def _is_pandas(value: Any, kind: str) -> bool:
 
 
 def _from_frame(frame: Any, weight: str | None) -> Incidence:
-    from buffetlab.tables.frames import labels_of
-    from buffetlab.tables.reader import read_incidence
-
     fills = {str(getattr(dtype, "fill_value", None)) for dtype in set(frame.dtypes)}
     if weight is not None or not frame.size or not fills <= {"0", "0.0", "False", "nan"}:
         return read_incidence(frame, weight=weight)
@@ -52,8 +51,6 @@ def _from_frame(frame: Any, weight: str | None) -> Incidence:
 
 
 def _aligned(weights: Any, counts: Incidence, data: Any) -> Any:
-    from buffetlab.tables.frames import labels_of
-
     values = weights.astype(object).to_numpy(na_value=np.nan)
     wide = _is_pandas(data, "DataFrame") and len(data) == counts.units
     candidates = [] if counts.unit_names is None else [counts.unit_names]

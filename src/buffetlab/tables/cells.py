@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Codes = NDArray[np.int32]
+type Codes = NDArray[np.int32]
 BLANK = 0
 """The code of an empty cell."""
 MISSING, NUMBER, ANSWER, TEXT = range(4)
@@ -38,7 +38,7 @@ class Lexicon(NamedTuple):
     def texts(self, codes: Codes) -> list[str]:
         return [cell if type(cell) is str else spelled(cell) for cell in self.cells[codes].tolist()]
 
-    def joined(self, *others: "Lexicon") -> "Lexicon":
+    def joined(self, *others: Lexicon) -> Lexicon:
         return Lexicon(*map(np.concatenate, zip(self, *others, strict=True)))
 
 

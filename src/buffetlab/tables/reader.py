@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 from scipy import sparse
+lazy from scipy.io import mminfo, mmread
 
 from buffetlab.errors import InputError
 from buffetlab.incidence import Incidence
@@ -88,8 +89,6 @@ def _read(source: Any, units: Table | None, options: ReadOptions) -> tuple[Incid
 
 
 def _read_matrix_market(text: str, source: str, options: ReadOptions) -> Incidence:
-    from scipy.io import mminfo, mmread
-
     options.refuse("layout unit_column feature_column count_column ignore keep", "a Matrix Market file")
     try:
         rows, columns, entries, _, field, _ = mminfo(io.StringIO(text))

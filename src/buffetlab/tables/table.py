@@ -14,7 +14,7 @@ from buffetlab.tables.cells import BLANK, NUMBER, TEXT, Codes, Lexicon, number, 
 from buffetlab.tables.headings import is_named
 from buffetlab.tables.presence import counted, listed
 
-Rows = NDArray[np.signedinteger]
+type Rows = NDArray[np.signedinteger]
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 
 
@@ -105,7 +105,7 @@ class Table:
         found = {name: np.flatnonzero((np.array(labels) == tidy(name)).any(axis=0)) for name in names}
         return {name: int(rows[0]) for name, rows in found.items() if len(rows) == 1}
 
-    def without(self, rows: Rows | list[int], note: str) -> "Table":
+    def without(self, rows: Rows | list[int], note: str) -> Table:
         if not len(rows):
             return self
         self.notes.append(note)
@@ -113,7 +113,7 @@ class Table:
         numbers, widths = self.row_numbers[kept], self.widths[kept]
         return replace(self, codes=self.codes[kept], row_numbers=numbers, widths=widths)
 
-    def keyed(self, columns: list[int], role: str) -> tuple["Table", int]:
+    def keyed(self, columns: list[int], role: str) -> tuple[Table, int]:
         """The table and a column that tells rows apart as `columns` do together: a new one, if need be."""
         self.require(max(columns))
         if len(columns) == 1:
@@ -218,5 +218,5 @@ class Table:
         return readings[mark][rank]
 
 
-UnitRows = tuple[Table, Rows]
+type UnitRows = tuple[Table, Rows]
 """A table whose rows describe units, and the unit that each row describes."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
+lazy from scipy.integrate import quad
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 SUMMED_TERMS = 100_000
 
@@ -48,8 +49,6 @@ class Parameters:
 
         Past 10⁵ terms the sum is taken as a midpoint integral, which is off by less than Λ's last step.
         """
-        from scipy.integrate import quad
-
         summed = float(self.rate(self.r * np.arange(min(n, SUMMED_TERMS))).sum())
         if n <= SUMMED_TERMS:
             return summed

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln, logsumexp
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 def log_gibbs_weights(prior: Any, n: int, depth: float) -> Iterator[float]:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import special, stats
 from scipy.integrate import cumulative_simpson
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 NODES = 4001
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import boxcox
 
-Value = float | NDArray[np.float64]
+type Value = float | NDArray[np.float64]
 
 
 def mean_variance(spread: Value, tasting_variance: Value) -> Value:

@@ -22,6 +22,9 @@ from buffetlab.parallel import progress_bar
 from buffetlab.streams import Seed, root_sequence, stream
 from buffetlab.summaries import fit as wording
 
+# A report without weights never loads numba.
+lazy from buffetlab.ibp.model import WeightedIBP
+
 BEYOND_CHANCE = 0.01
 CURVE_GAP = 0.02
 """Of all the features, between two accumulation curves."""
@@ -152,9 +155,6 @@ class Checks:
         return np.append(0.0, fit.alpha * np.exp(log_spectrum(self._sample.units, fit.beta, fit.theta)[0]))
 
     def _simulated_spectrum(self) -> tuple[Floats, float]:
-        # Imported here so that a report without weights never loads numba.
-        from buffetlab.ibp.model import WeightedIBP
-
         sample, fit = self._sample, self._estimate
         # Multiplying α pools that many independent data sets.
         copies = int(np.clip(2e6 / sample.matrix.nnz, 1, 100))

@@ -124,7 +124,7 @@ class Estimate:
         return Jackknife(self.sample, self.likelihood, self.alpha, self.beta, self.theta)
 
     @cached_property
-    def _halves(self) -> list["Estimate"]:
+    def _halves(self) -> list[Estimate]:
         skipped = self.likelihood.skipped
         parts = (part for part in halves(self.sample) if (part.first >= skipped).any())
         return [Estimate(part, HistoryLikelihood(part, skipped)) for part in parts]

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from buffetlab.errors import InputError
 from buffetlab.incidence import Incidence
@@ -25,11 +26,8 @@ from buffetlab.summaries.saving import CURVE_COLUMNS, as_frame
 from buffetlab.tables.arrays import as_incidence
 from buffetlab.validation import finite_number, whole_number
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-
-def fit(data: Any, weights: Any = None, *, core: bool = True, robust: bool = True) -> "Fit":
+def fit(data: Any, weights: Any = None, *, core: bool = True, robust: bool = True) -> Fit:
     """The weighted IBP, fitted by maximum likelihood to a table of units (rows) by features.
 
     Parameters
@@ -81,10 +79,8 @@ class Fit:
         """In words, each edge of the parameter range that the best fit lies on; usually none."""
         return boundaries(self._estimate.boundaries, self._estimate.space.ceiling)
 
-    def conf_int(self, level: float = 0.95, parameters: Sequence[str] = PARAMETERS) -> "pd.DataFrame":
+    def conf_int(self, level: float = 0.95, parameters: Sequence[str] = PARAMETERS) -> pd.DataFrame:
         """Profile-likelihood intervals: a row per parameter, with the columns low and high."""
-        import pandas as pd
-
         names = [parameters] if isinstance(parameters, str) else list(parameters)
         ends = [self._estimate.interval(name, level) for name in names]
         return pd.DataFrame(ends, index=names, columns=["low", "high"])
@@ -164,7 +160,7 @@ class Fit:
         level: float = 0.95,
         future_weight: float | None = None,
         units: Sequence[int] | None = None,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Features and sample coverage against units: rarefied up to the sample, and forecast beyond it.
 
         Parameters

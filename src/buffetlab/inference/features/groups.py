@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 from buffetlab.errors import InputError
 from buffetlab.incidence import Incidence
@@ -17,15 +18,13 @@ from buffetlab.summaries import groups as summary
 from buffetlab.summaries.saving import as_frame, strict
 from buffetlab.tables.presence import counted, listed
 from buffetlab.validation import finite_number, whole_number
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from buffetlab.tables.frames import labels_of
 
 MAX_GROUPS = 1000
 _ALL_PAIRS = 20
 """More groups than this are each set against the one with the most units."""
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,11 +44,11 @@ class GroupComparison:
         return self.text()
 
     @property
-    def richness(self) -> "pd.DataFrame":
+    def richness(self) -> pd.DataFrame:
         return as_frame(self.richness_rows, summary.RICHNESS_COLUMNS)
 
     @property
-    def differences(self) -> "pd.DataFrame":
+    def differences(self) -> pd.DataFrame:
         """The richness of `group` less that of `other`."""
         return as_frame(self.difference_rows, summary.DIFFERENCE_COLUMNS)
 
@@ -71,10 +70,6 @@ def labels_for(data: Incidence, groups: Any) -> NDArray[np.object_]:
         if data.groups is None:
             raise InputError("there are no groups to compare: pass a label for each unit")
         return data.groups
-    import pandas as pd
-
-    from buffetlab.tables.frames import labels_of
-
     if isinstance(groups, pd.Series) and data.unit_names is not None:
         named = groups.set_axis(labels_of(groups.index))
         if named.index.has_duplicates or not pd.Index(data.unit_names).isin(named.index).all():

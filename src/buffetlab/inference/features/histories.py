@@ -16,7 +16,7 @@ from buffetlab.compiled import inlined, kernel, lean_kernel
 from buffetlab.inference.features.quadrature import ORDER, Floats, Rule, from_moments
 from buffetlab.parallel import progress_bar
 
-Indices = NDArray[np.int64]
+type Indices = NDArray[np.int64]
 
 _BATCH = 96
 """Moments are added for this many points or runs at once, which the processor does side by side."""

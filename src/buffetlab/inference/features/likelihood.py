@@ -21,6 +21,9 @@ from scipy import special
 from buffetlab.inference.features.quadrature import Floats, Rule, condense
 from buffetlab.inference.features.sample import Sample
 
+# A fit with equal weights never loads numba.
+lazy from buffetlab.inference.features.histories import condense_histories
+
 
 def log_decay(weight: Floats, beta: float, theta: float) -> tuple[Floats, Floats]:
     """log(Λ/α) after this much weight, and its derivatives in β and θ, of shape (2, points).
@@ -119,9 +122,6 @@ class HistoryLikelihood(Likelihood):
         if sample.weights.max() == lightest:
             ones, zeros = _equal_weight_histories(sample)
         else:
-            # Imported here so that a fit with equal weights never loads numba.
-            from buffetlab.inference.features.histories import condense_histories
-
             ones, zeros = condense_histories(sample.matrix, sample.weights, sample.before)
         # The three sums of logarithms as one, whose arguments are the nodes plus lightest − β, θ or both.
         self._nodes = np.concatenate([ones.nodes, zeros.nodes, cells.nodes])

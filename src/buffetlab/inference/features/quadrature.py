@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 ORDER = 14
 _CHEBYSHEV = np.polynomial.chebyshev.chebpts1(ORDER)

@@ -17,7 +17,7 @@ from buffetlab.inference.features.interval import Interval, normal_quantile
 from buffetlab.inference.features.quadrature import Floats
 from buffetlab.inference.features.sample import Sample
 
-Integers = NDArray[np.intp]
+type Integers = NDArray[np.intp]
 
 
 class Measured(NamedTuple):
@@ -26,7 +26,7 @@ class Measured(NamedTuple):
     doubt: float
     """The squared part of the variance that is estimated from the units, over its degrees of freedom."""
 
-    def minus(self, other: "Measured") -> "Measured":
+    def minus(self, other: Measured) -> Measured:
         """For independent samples."""
         return Measured(self.value - other.value, self.variance + other.variance, self.doubt + other.doubt)
 

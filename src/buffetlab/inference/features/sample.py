@@ -56,17 +56,17 @@ class Sample:
         """Numbers of units from 0 to n, closest together at the start, where the curves bend most."""
         return np.unique(np.ceil(self.units * np.linspace(0, 1, steps + 1) ** 2).astype(np.intp))
 
-    def subset(self, units: NDArray[np.intp]) -> "Sample":
+    def subset(self, units: NDArray[np.intp]) -> Sample:
         """These units, in this order, with the features that they have."""
         return Sample.of_rows(self.matrix[units], self.weights[units])
 
     @staticmethod
-    def of_rows(rows: sparse.csr_array | sparse.csc_array, weights: Floats | None = None) -> "Sample":
+    def of_rows(rows: sparse.csr_array | sparse.csc_array, weights: Floats | None = None) -> Sample:
         """Some rows of a table, with the features that they have."""
         rows = rows.tocsc()
         return Sample(rows[:, np.flatnonzero(np.diff(rows.indptr))], weights)
 
-    def with_features(self, kept: NDArray[np.bool_]) -> "Sample":
+    def with_features(self, kept: NDArray[np.bool_]) -> Sample:
         return Sample(self.matrix[:, np.flatnonzero(kept)], self.weights)
 
     def by_class(self, counts: NDArray[np.integer]) -> sparse.csr_array:

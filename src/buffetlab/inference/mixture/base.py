@@ -38,7 +38,7 @@ class NormalInverseGamma:
         positive_number("a0", self.a0, 1e-6, 1e9)
         positive_number("b0", self.b0, high=1e300)
 
-    def as_wishart(self) -> "NormalInverseWishart":
+    def as_wishart(self) -> NormalInverseWishart:
         """The same law."""
         return NormalInverseWishart([self.m0], self.k0, 2 * self.a0, [[2 * self.b0]])
 
@@ -84,7 +84,7 @@ class NormalInverseWishart:
         k0 = positive_number("k0", k0, 1e-12, 1e12)
         vars(self).update(m0=centre, k0=k0, nu0=float(nu0), psi0=scale)
 
-    def as_wishart(self) -> "NormalInverseWishart":
+    def as_wishart(self) -> NormalInverseWishart:
         return self
 
     @property
@@ -98,7 +98,7 @@ class NormalInverseWishart:
             return ((points - self.m0) / self.unit).clip(-1e100, 1e100)
 
 
-Base = NormalInverseGamma | NormalInverseWishart
+type Base = NormalInverseGamma | NormalInverseWishart
 
 
 def _finite_array(name: str, values: ArrayLike, ndim: int) -> Floats:

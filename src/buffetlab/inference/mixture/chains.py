@@ -29,9 +29,9 @@ FIRST_ROOM = 128
 """For clusters. It grows when a chain needs more."""
 DEPTH = 3000.0
 
-Advance = Callable[[Clusters, Cells, int, np.random.SeedSequence, Record], bool]
+type Advance = Callable[[Clusters, Cells, int, np.random.SeedSequence, Record], bool]
 """Moves a chain by as many sweeps as the record holds. False if the clusters outgrew the room given."""
-Start = Callable[[int, np.random.Generator], Advance]
+type Start = Callable[[int, np.random.Generator], Advance]
 
 
 class Draws(NamedTuple):

@@ -25,8 +25,8 @@ from buffetlab.inference.mixture.normals import (
     root_precision,
 )
 
-Labels = NDArray[np.int32]
-Sizes = NDArray[np.int64]
+type Labels = NDArray[np.int32]
+type Sizes = NDArray[np.int64]
 
 HEIGHT, HEIGHT_WITHOUT, LOG_EVIDENCE, LOG_PRIOR = range(4)
 """The columns of `Model.by_size`."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from buffetlab.errors import InputError
-from buffetlab.inference.mixture.base import Base
+from buffetlab.inference.mixture.base import Base, NormalInverseGamma, NormalInverseWishart
 from buffetlab.inference.mixture.chains import SAMPLERS, run_chains
 from buffetlab.inference.mixture.conjugate import Model, clusters_of, model_of
 from buffetlab.inference.mixture.default_base import default_base
@@ -26,7 +26,7 @@ MAX_SWEEPS = 10**8
 MAX_CHAINS = 200
 MAX_CLUSTERS = 10**4
 
-Step = float | Literal["auto"]
+type Step = float | Literal["auto"]
 
 
 def fit_mixture(
@@ -148,7 +148,7 @@ def _check_prior(prior: PoissonKingman, n: int) -> None:
 
 
 def _check_base(base: Base, d: int) -> None:
-    if not isinstance(base, Base):
+    if not isinstance(base, NormalInverseGamma | NormalInverseWishart):
         raise InputError(
             "base must be a NormalInverseGamma(m0, k0, a0, b0) or a NormalInverseWishart(m0, k0, nu0, psi0), "
             f"not {base!r}"

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from buffetlab.compiled import inlined, lean_kernel
 from buffetlab.draws import Stream, gamma, normal
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 UNROLLED = 1
 """Up to this dimension the kernels are compiled for the dimension itself, so that its loops vanish."""

@@ -14,7 +14,7 @@ MAX_POINTS = 10**6
 MAX_COLUMNS = 50
 MAX_VALUES = 10**7
 
-Logs = bool | str | int | Sequence[str | int]
+type Logs = bool | str | int | Sequence[str | int]
 
 
 @dataclass(frozen=True, eq=False)

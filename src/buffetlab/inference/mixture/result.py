@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
+lazy from arviz_stats.base import array_stats
+lazy from matplotlib.figure import Figure
 
 from buffetlab.errors import InputError
 from buffetlab.inference.mixture.base import Base, NormalInverseWishart
@@ -24,9 +26,7 @@ from buffetlab.streams import branch
 from buffetlab.summaries.mixture import FEWEST_EFFECTIVE, WORST_R_HAT, mixture_summary
 from buffetlab.theory.clusters import cluster_pmf
 from buffetlab.validation import finite_number
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from buffetlab.plots.mixture import Data, density_figure, pairs_figure
 
 GRID = 400
 PLOTTED_DRAWS = 100
@@ -160,7 +160,6 @@ class MixtureFit:
     @cached_property
     def diagnostics(self) -> dict[str, dict[str, float | None]]:
         """ArviZ's rank R-hat and bulk effective size. None where a trace is constant or too short to tell."""
-        from arviz_stats.base import array_stats
 
         def diagnose(trace: NDArray[Any]) -> dict[str, float | None]:
             if trace.shape[1] < 8 or np.ptp(trace) <= 1e-12 * np.abs(trace).max():
@@ -226,7 +225,7 @@ class MixtureFit:
         """The fit as text. `level` is that of the interval for the number of components."""
         return mixture_summary(self.to_dict(level))
 
-    def plot(self, label: str | Sequence[str] | None = None, level: float = 0.95) -> "Figure":
+    def plot(self, label: str | Sequence[str] | None = None, level: float = 0.95) -> Figure:
         """The density and the clusters, the prior and posterior of the number of components, and the chains.
 
         Several columns are drawn in pairs, the first six at most, with contours of each pair's density.
@@ -238,8 +237,6 @@ class MixtureFit:
         level
             Of the band around one column's density.
         """
-        from buffetlab.plots.mixture import Data, density_figure, pairs_figure
-
         names = self.columns if label is None else (label,) if isinstance(label, str) else tuple(label)
         if len(names) != len(self.columns):
             raise InputError(f"label must give {len(self.columns)} names, one a column, not {len(names)}")

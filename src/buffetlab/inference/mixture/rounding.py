@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from buffetlab.inference.mixture.normals import Floats
 
-Counts = NDArray[np.int64]
+type Counts = NDArray[np.int64]
 
 ANCHORS = 10
 """Grids are sought through each pair of this many of the commonest values."""

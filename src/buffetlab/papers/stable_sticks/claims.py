@@ -17,11 +17,11 @@ PAPER = "stable-sticks"
 EXACT_UP_TO = 10_000
 
 
-def _of_family(s: "bl.Samples", family: str) -> float | None:
+def _of_family(s: bl.Samples, family: str) -> float | None:
     return setting(s.parameters["prior"], family)
 
 
-def _independent_uniforms(s: "bl.Samples", transform: Callable[[str], Any]) -> list["bl.Claim"]:
+def _independent_uniforms(s: bl.Samples, transform: Callable[[str], Any]) -> list[bl.Claim]:
     claims = []
     for form in FORMS:
         uniform = transform(form)
@@ -36,7 +36,7 @@ def _independent_uniforms(s: "bl.Samples", transform: Callable[[str], Any]) -> l
     return claims
 
 
-def _lemma_1(s: "bl.Samples", mass: str) -> list["bl.Claim"]:
+def _lemma_1(s: bl.Samples, mass: str) -> list[bl.Claim]:
     return _independent_uniforms(
         s,
         lambda form: stick_log_odds_cdf(s[f"log_odds_{form}"], s[f"{mass}_{form}"].reshape(s.replicates, -1)),
@@ -58,7 +58,7 @@ STICK_LAW = bl.all_of(
 )
 
 
-def _beta_sticks(s: "bl.Samples", shift: int) -> list["bl.Claim"]:
+def _beta_sticks(s: bl.Samples, shift: int) -> list[bl.Claim]:
     theta = _of_family(s, "pitman-yor") or 0.0
     return _independent_uniforms(
         s, lambda form: pitman_yor_log_odds_cdf(s[f"log_odds_{form}"], theta, s.n + shift)
@@ -79,7 +79,7 @@ STICK_PITMAN_YOR = bl.all_of(
 )
 
 
-def _first_two(s: "bl.Samples", independent: bool) -> list["bl.Claim"]:
+def _first_two(s: bl.Samples, independent: bool) -> list[bl.Claim]:
     first, second, joint = first_stick_moments(s.parameters["prior"]["inverse-gaussian"])
     covariance = 0.0 if independent else joint - first * second
     products = {
@@ -91,7 +91,7 @@ def _first_two(s: "bl.Samples", independent: bool) -> list["bl.Claim"]:
     ]
 
 
-def _inverse_gaussian(s: "bl.Samples") -> list["bl.Claim"]:
+def _inverse_gaussian(s: bl.Samples) -> list[bl.Claim]:
     uniform = probability_cdf(s["P_set"], s.parameters["prior"]["inverse-gaussian"], SET_MASS)
     return [
         *_first_two(s, independent=False),
@@ -99,7 +99,7 @@ def _inverse_gaussian(s: "bl.Samples") -> list["bl.Claim"]:
     ]
 
 
-def _lacks_for_inverse_gaussian(s: "bl.Samples") -> str | None:
+def _lacks_for_inverse_gaussian(s: bl.Samples) -> str | None:
     if not _of_family(s, "inverse-gaussian"):
         return "an inverse-gaussian prior"
     return None if s.n[:2].tolist() == [1, 2] and s.n[-1] >= 200 else "n: [1, 2, …] up to 200 or more"
@@ -122,7 +122,7 @@ STICK_INVERSE_GAUSSIAN = bl.all_of(
 )
 
 
-def _against_jumps(s: "bl.Samples", jumps: str) -> list["bl.Claim"]:
+def _against_jumps(s: bl.Samples, jumps: str) -> list[bl.Claim]:
     def first(name: str, count: int) -> Any:
         return sum(s[f"{name}_{pick + 1}"] for pick in range(count))
 
@@ -134,7 +134,7 @@ def _against_jumps(s: "bl.Samples", jumps: str) -> list["bl.Claim"]:
     return [bl.has_law(name, *pair, given=s.n == s.n[-1]) for name, pair in pairs.items()]
 
 
-def _lacks_for_jumps(s: "bl.Samples") -> str | None:
+def _lacks_for_jumps(s: bl.Samples) -> str | None:
     if _of_family(s, "inverse-gaussian") is None:
         return "a stable or inverse-gaussian prior"
     return None if s.n[-1] >= PICKS else f"n up to {PICKS} or more"
@@ -157,7 +157,7 @@ STICK_SIZE_BIASED = bl.all_of(
 )
 
 
-def _cluster_law(s: "bl.Samples", name: str, prior: "bl.PoissonKingman") -> "bl.Claim":
+def _cluster_law(s: bl.Samples, name: str, prior: bl.PoissonKingman) -> bl.Claim:
     """Through its probability transform, with each count spread over its own step of the cdf."""
     uniform = s.noise("clusters").random(s["clusters"].shape)
     for rung in np.flatnonzero(s.n <= (s.n[0] if s.is_trial else EXACT_UP_TO)):
@@ -166,7 +166,7 @@ def _cluster_law(s: "bl.Samples", name: str, prior: "bl.PoissonKingman") -> "bl.
     return bl.has_law(name, uniform, stats.uniform(), given=s.n <= EXACT_UP_TO)
 
 
-def _partition(s: "bl.Samples") -> list["bl.Claim"]:
+def _partition(s: bl.Samples) -> list[bl.Claim]:
     """Errors are relative to each path's own limit, since that has no mean when T is small too often."""
     root = np.sqrt(s["T"].clip(max=1e300))[:, None]
     bounds = s["low"] * root, s["high"] * root
@@ -177,7 +177,7 @@ def _partition(s: "bl.Samples") -> list["bl.Claim"]:
     ]
 
 
-def _partition_control(s: "bl.Samples") -> "bl.Claim":
+def _partition_control(s: bl.Samples) -> bl.Claim:
     if (theta := _of_family(s, "pitman-yor")) is None:
         return _cluster_law(s, "the stable prior's law, whatever h", bl.PoissonKingman.stable())
     return _cluster_law(s, "θ off by 1/2", bl.PoissonKingman.pitman_yor(theta + 0.5))

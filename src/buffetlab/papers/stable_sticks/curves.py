@@ -18,13 +18,13 @@ GROUPS = 10
 CLUSTERS_AMONG = 100
 
 
-def against_total_mass(s: "bl.Samples") -> Iterator[Curve]:
+def against_total_mass(s: bl.Samples) -> Iterator[Curve]:
     uniform = stick_log_odds_cdf(s["log_odds_printed"], s["log_T_printed"][:, None])
     for n, values in zip(s.n, uniform.T, strict=True):
         yield {"curve": "control gap", "n": n} | cdf_gap(values)
 
 
-def pitman_yor(s: "bl.Samples") -> Iterator[Curve]:
+def pitman_yor(s: bl.Samples) -> Iterator[Curve]:
     theta = setting(s.parameters["prior"], "pitman-yor")
     for n, values in zip(s.n, special.expit(s["log_odds_printed"]).T, strict=True):
         exact = special.betaincinv(0.5, theta + n / 2, LEVELS)
@@ -38,7 +38,7 @@ def pitman_yor(s: "bl.Samples") -> Iterator[Curve]:
         }
 
 
-def inverse_gaussian(s: "bl.Samples") -> Iterator[Curve]:
+def inverse_gaussian(s: bl.Samples) -> Iterator[Curve]:
     drawn = histogram(s["P_set"])
     below = probability_cdf(drawn["edge"].clip(0, 1), s.parameters["prior"]["inverse-gaussian"], SET_MASS)
     yield (
@@ -54,13 +54,13 @@ def inverse_gaussian(s: "bl.Samples") -> Iterator[Curve]:
         yield {"curve": "second stick", "first": first, "second": second, "error": errors}
 
 
-def size_biased(s: "bl.Samples") -> Iterator[Curve]:
+def size_biased(s: bl.Samples) -> Iterator[Curve]:
     for pick in range(1, PICKS + 1):
         quantiles = {name: np.quantile(s[f"{name}_{pick}"], LEVELS) for name in ("P", "picked", "largest")}
         yield {"curve": "cdf", "pick": pick, "level": LEVELS} | quantiles
 
 
-def clusters(s: "bl.Samples") -> Iterator[Curve]:
+def clusters(s: bl.Samples) -> Iterator[Curve]:
     """At the last rung that is small enough for each count to get a bar of its own."""
     for rung in np.flatnonzero(s.n <= CLUSTERS_AMONG)[-1:]:
         n, shares = int(s.n[rung]), np.bincount(s["clusters"][:, rung].astype(int))[1:] / s.replicates

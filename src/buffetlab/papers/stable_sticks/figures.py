@@ -1,13 +1,11 @@
 """The figures of the stick-breaking theorem, and its papers as the report introduces them."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import special
+lazy from matplotlib.axes import Axes
 
 import buffetlab as bl
 from buffetlab.papers.choosing import Choice, at_rungs
@@ -17,9 +15,6 @@ from buffetlab.papers.stable_sticks.curves import CLUSTERS_AMONG, GROUPS
 from buffetlab.papers.stable_sticks.processes import SET_MASS
 from buffetlab.plots import panels
 from buffetlab.report import drawing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 FAVARO = "Favaro, Lomeli, Nipoti and Teh"
 STICKS = "$V_i$ is the share of the mass left that stick $i$ takes, under a 1/2-stable Poisson-Kingman prior"

@@ -24,7 +24,7 @@ LABELS = {
 }
 
 
-def prior_of(spec: Any) -> "bl.PoissonKingman":
+def prior_of(spec: Any) -> bl.PoissonKingman:
     return _cached(json.dumps(spec))
 
 
@@ -43,7 +43,7 @@ def label(spec: Any) -> str:
 
 
 @cache
-def _cached(key: str) -> "bl.PoissonKingman":
+def _cached(key: str) -> bl.PoissonKingman:
     if (spec := json.loads(key)) == "stable":
         return bl.PoissonKingman.stable()
     family, values = family_of("prior, unless it is stable,", spec, FAMILIES)

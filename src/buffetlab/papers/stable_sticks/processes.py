@@ -11,7 +11,7 @@ import buffetlab as bl
 from buffetlab.papers.stable_sticks.jumps import normalised_jumps
 from buffetlab.papers.stable_sticks.priors import label, prior_of, setting
 
-Columns = dict[str, NDArray[Any]]
+type Columns = dict[str, NDArray[Any]]
 FORMS = ("printed", "normal")
 SET_MASS = 0.3
 PICKS = 3

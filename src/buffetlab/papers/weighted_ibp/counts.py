@@ -34,7 +34,7 @@ def growth(b: Setting, n: float, share: float = 1.0) -> tuple[float, float, floa
     return share * between.value, share * between.error, gain
 
 
-def limit_constant(b: Setting, limit: float, counts: Any, share: float = 1.0) -> "bl.Constant":
+def limit_constant(b: Setting, limit: float, counts: Any, share: float = 1.0) -> bl.Constant:
     def computed(n: float) -> tuple[float, float]:
         mean, error, gain = growth(b, n, share)
         return mean / gain, error / gain
@@ -43,7 +43,7 @@ def limit_constant(b: Setting, limit: float, counts: Any, share: float = 1.0) ->
     return bl.Constant("λ" if share == 1 else "m(B) λ", limit, computed, simulated)
 
 
-def centring_constant(b: Setting, limit: float, share: float = 1.0) -> "bl.Constant":
+def centring_constant(b: Setting, limit: float, share: float = 1.0) -> bl.Constant:
     """(E L_n − λ a_n)/√(λ a_n), by the Stolz-Cesàro theorem."""
 
     def computed(n: float) -> tuple[float, float]:
@@ -59,7 +59,7 @@ def centring_constant(b: Setting, limit: float, share: float = 1.0) -> "bl.Const
     )
 
 
-def count_moments(b: Setting, n: float, share: float = 1.0) -> "bl.Moments":
+def count_moments(b: Setting, n: float, share: float = 1.0) -> bl.Moments:
     """Of the dishes in a set of base measure `share`, each of which falls there by a coin of its own."""
     mean, variance, mean_error, variance_error = b.exact.dishes(n)
     thinned = share**2 * variance + share * (1 - share) * mean
@@ -68,7 +68,7 @@ def count_moments(b: Setting, n: float, share: float = 1.0) -> "bl.Moments":
     return bl.Moments(share * mean, thinned, share * mean_error, variance_error + mean_error, jump=jump)
 
 
-def scaled(moments: "bl.Moments", centre: float, factor: float) -> "bl.Moments":
+def scaled(moments: bl.Moments, centre: float, factor: float) -> bl.Moments:
     """The moments of factor · (X − centre)."""
     mean, variance, mean_error, variance_error = moments[:4]
     slack = mean_error + 1e-15 * abs(centre)
@@ -86,7 +86,7 @@ def has_converging_variance(b: Setting) -> bool:
     return isfinite(b.theory.q) or b.beta < b.tail_index - 1 < inf
 
 
-def strong_law(b: Setting, limit: float, column: str = "L", share: float = 1.0) -> "bl.Claim":
+def strong_law(b: Setting, limit: float, column: str = "L", share: float = 1.0) -> bl.Claim:
     s = b.s
     return bl.converges_to(
         "the strong law",
@@ -98,7 +98,7 @@ def strong_law(b: Setting, limit: float, column: str = "L", share: float = 1.0) 
     )
 
 
-def followed(s: "bl.Samples", column: str) -> Any:
+def followed(s: bl.Samples, column: str) -> Any:
     return ~np.isnan(s[f"{column}_low"][:, -1])
 
 
@@ -109,12 +109,12 @@ def clt(
     share: float = 1.0,
     variance: float | None = None,
     **keywords: Any,
-) -> "bl.Claim":
+) -> bl.Claim:
     """√a_n (L_n/a_n − limit) → N(0, variance), which by Theorem 5 is the limit again."""
     s, stated = b.s, limit if variance is None else variance
     statistic = (s[column] - limit * b.theory.norming(s.n)) / np.sqrt(b.theory.norming(s.n))
 
-    def moments(n: float) -> "bl.Moments":
+    def moments(n: float) -> bl.Moments:
         return scaled(count_moments(b, n, share), limit * norming(b, n), norming(b, n) ** -0.5)
 
     def variance_gain(n: float) -> tuple[float, float]:
@@ -135,7 +135,7 @@ def clt(
 
 def estimator_law(
     b: Setting, limit: float, variance: float
-) -> tuple[Any, Callable[[float], "bl.Moments"] | None, list["bl.Constant"]]:
+) -> tuple[Any, Callable[[float], bl.Moments] | None, list[bl.Constant]]:
     """√a_n log n (β̂ − its centre) = √a_n log(L_n/(λ a_n)), its moments given L_n > 0, its constants."""
     s, a = b.s, b.theory.norming(b.s.n)
     statistic = np.sqrt(a) * np.log(np.where(s["L"] > 0, s["L"], np.nan) / (limit * a))
@@ -144,7 +144,7 @@ def estimator_law(
     if not b.beta < b.tail_index - 1 or not has_converging_variance(b):
         return statistic, None, constants
 
-    def moments(n: float) -> "bl.Moments":
+    def moments(n: float) -> bl.Moments:
         mean = b.exact.dishes(n).mean
         jump = log(2) / max(mean, 1.0) if isfinite(b.heaviest) else log(2 + mean)
         return scaled(

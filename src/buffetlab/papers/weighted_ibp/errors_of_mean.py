@@ -18,9 +18,9 @@ LEVELS = (0.8, 0.9, 0.95, 0.99)
 BIAS_TOLERANCE = 1e-5
 # The sampler's Z under constant weights is within this share of a standard deviation: see docs/ibp.md.
 Z_ERROR = 0.01
-Factor = Callable[[Any], Any]
+type Factor = Callable[[Any], Any]
 """A variance over Q − Z², as a function of κ = q/r²."""
-Exactly = Callable[[float, float], Any]
+type Exactly = Callable[[float, float], Any]
 
 
 def sigma_factor(kappa: Any) -> Any:
@@ -31,12 +31,12 @@ def tau_factor(kappa: Any) -> Any:
     return stated.prediction_variance(kappa, 1.0)
 
 
-def spread(s: "bl.Samples") -> Floats:
+def spread(s: bl.Samples) -> Floats:
     """ΣK²/n − K̄², which tends to Q − Z²."""
     return np.maximum(s["K_sq_mean"] - s["K_mean"] ** 2, 0.0)
 
 
-def sample_kappa(s: "bl.Samples") -> Floats:
+def sample_kappa(s: bl.Samples) -> Floats:
     return np.asarray(s["R_sq_mean"] / s["R_mean"] ** 2)
 
 
@@ -48,11 +48,11 @@ class Error:
     subject: str
     values: Floats
     variance: Floats
-    moments: Callable[[float], "bl.Moments"]
-    constants: list["bl.Constant"]
+    moments: Callable[[float], bl.Moments]
+    constants: list[bl.Constant]
 
-    def shifted(self, subject: str, centre: Callable[[Any], Any], *constants: "bl.Constant") -> "Error":
-        def moments(n: float) -> "bl.Moments":
+    def shifted(self, subject: str, centre: Callable[[Any], Any], *constants: bl.Constant) -> Error:
+        def moments(n: float) -> bl.Moments:
             found = self.moments(n)
             return found._replace(
                 mean=found.mean - centre(n), mean_error=found.mean_error + 1e-14 * abs(centre(n))
@@ -61,7 +61,7 @@ class Error:
         values, more = self.values - centre(self.b.s.n), [*self.constants, *constants]
         return replace(self, subject=subject, values=values, moments=moments, constants=more)
 
-    def in_law(self, name: str = "the CLT", **keywords: Any) -> "bl.Claim":
+    def in_law(self, name: str = "the CLT", **keywords: Any) -> bl.Claim:
         """For τ = 0 the limit is the point mass at 0."""
         if not self.variance.any() and not self.b.random:
             scale = sqrt(self.b.exact.spread(inf).value)
@@ -69,10 +69,10 @@ class Error:
         limit = stats.norm(0, np.sqrt(self.variance))
         return bl.converges_in_law(name, self.values, limit, **self._exactly(), **keywords)
 
-    def covering(self, name: str = "the interval", **keywords: Any) -> "bl.Claim":
+    def covering(self, name: str = "the interval", **keywords: Any) -> bl.Claim:
         scale = np.sqrt(self.variance)
 
-        def interval(s: "bl.Samples", level: float) -> tuple[Floats, Floats]:
+        def interval(s: bl.Samples, level: float) -> tuple[Floats, Floats]:
             width = special.ndtri((1 + level) / 2) * scale
             return self.values - width, self.values + width
 
@@ -85,7 +85,7 @@ class Error:
             return {"given": given}
         return {"given": given, "moments": self.moments, "constants": [*self.constants, self._centring()]}
 
-    def _centring(self) -> "bl.Constant":
+    def _centring(self) -> bl.Constant:
         def computed(n: float) -> tuple[float, float]:
             found = self.moments(n)
             return found.mean, found.mean_error
@@ -95,7 +95,7 @@ class Error:
         return bl.Constant(f"the centring of {self.subject}", 0.0, computed, self.values[:, -1], tolerance)
 
 
-def root_n_moments(b: Setting, exactly: Exactly, n: float, uses_z: bool = True) -> "bl.Moments":
+def root_n_moments(b: Setting, exactly: Exactly, n: float, uses_z: bool = True) -> bl.Moments:
     """Of √n times an error. One dish moves it by a few units, and one heavy customer by up to √n."""
     jump = min(sqrt(n), 4 * max(1.0, b.heaviest / sqrt(n)))
     if b.constant and not uses_z:
@@ -112,7 +112,7 @@ def root_n_moments(b: Setting, exactly: Exactly, n: float, uses_z: bool = True) 
 
 def factor_constant(
     b: Setting, name: str, factor: float, exactly: Exactly, values: Floats | None
-) -> "bl.Constant":
+) -> bl.Constant:
     """n Var / E(Q − Z²). The simulation's estimate is made up by the exact variance past the horizon."""
 
     def computed(n: float) -> tuple[float, float]:
@@ -120,7 +120,7 @@ def factor_constant(
         value = n * found.variance / limit.value
         return value, (n * found.variance_error + value * limit.error) / limit.value
 
-    def simulated(s: "bl.Samples") -> Floats:
+    def simulated(s: bl.Samples) -> Floats:
         assert values is not None
         n, last = float(s.n[-1]), values[:, -1]
         beyond = n * (exactly(n, inf).variance - exactly(n, b.horizon(n)).variance)
@@ -132,9 +132,7 @@ def factor_constant(
     )
 
 
-def bias_constant(
-    b: Setting, name: str, share: float, exactly: Exactly, values: Floats
-) -> list["bl.Constant"]:
+def bias_constant(b: Setting, name: str, share: float, exactly: Exactly, values: Floats) -> list[bl.Constant]:
     """The mean error over Λ_n. For β ≤ 0 the bias is O(1/n), and b_n is not its leading term."""
 
     def computed(n: float) -> tuple[float, float]:
@@ -160,7 +158,7 @@ def _about_z(b: Setting, subject: str, name: str, error: Floats, exactly: Exactl
     s, kappa = b.s, sample_kappa(b.s)
     values, share = np.sqrt(s.n) * error, s.n / b.horizon(0)
 
-    def moments(n: float) -> "bl.Moments":
+    def moments(n: float) -> bl.Moments:
         # The factors are linear in κ̂, so their exact mean needs only these two.
         plain, weighted = b.exact.spread(n).value, b.exact.weighted_spread(n).value
         mean = plain * factor(weighted / plain) - weighted * n / b.horizon(n) if plain > 0 else 0.0
@@ -186,7 +184,7 @@ def prediction_error(b: Setting, factor: Factor = tau_factor) -> Error:
     """√n V_n. Its variance has the true κ, since that of a few weights can be 1."""
     values, stated_factor = np.sqrt(b.s.n) * b.s["V"], float(factor(b.kappa if b.random else 1.0))
 
-    def moments(n: float) -> "bl.Moments":
+    def moments(n: float) -> bl.Moments:
         found = root_n_moments(b, _gap(b), n, uses_z=False)
         return found._replace(limit_variance=stated_factor * b.exact.spread(n).value)
 
@@ -229,7 +227,7 @@ def corrected_error(b: Setting, factor: Factor = sigma_factor) -> Error:
             exactly(n, b.horizon(n)).variance / exactly(n, inf).variance for n in s.n.tolist()
         ]
 
-    def moments(n: float) -> "bl.Moments":
+    def moments(n: float) -> bl.Moments:
         if n in s.n:
             typical = float(variance[:, s.n == n].mean())
         else:

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from buffetlab.validation import finite_number
 
-Floats = NDArray[np.float64]
-Columns = dict[str, NDArray[Any]]
+type Floats = NDArray[np.float64]
+type Columns = dict[str, NDArray[Any]]
 
 # A step of the grid loosens a bound by this share, which comes out of the tolerance of 5%.
 STEP = 0.01

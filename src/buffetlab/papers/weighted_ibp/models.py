@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+lazy from scipy.stats import pareto
 
 import buffetlab as bl
 from buffetlab.ibp.weights import WeightLaw, as_law
@@ -24,7 +25,7 @@ FAMILIES = {
 
 def buffet(
     n: Any, shared: np.random.SeedSequence, alpha: float, beta: float, c: float, weights: Any
-) -> "bl.WeightedIBP":
+) -> bl.WeightedIBP:
     if not isinstance(weights, dict):
         return bl.WeightedIBP(alpha, beta, c, weights if isinstance(weights, WeightLaw) else _law(weights))
     key = json.dumps(weights)
@@ -35,7 +36,7 @@ def buffet(
     return bl.WeightedIBP(alpha, beta, c, _cached_law(key))
 
 
-def described(model: "bl.WeightedIBP", weights: Any) -> dict[str, Any]:
+def described(model: bl.WeightedIBP, weights: Any) -> dict[str, Any]:
     law = model.weights
     parameters = rf"$\alpha = {model.alpha:g}$, $\beta = {model.beta:g}$, $c = {model.c:g}$"
     written = weights_label(weights)
@@ -98,8 +99,6 @@ def _law(spec: Any) -> WeightLaw:
     if family == "drifting":
         return bl.Drifting(_law(values["base"]), values["amplitude"], values["decay"])
     if family == "pareto":
-        from scipy.stats import pareto
-
         return as_law(pareto(values[1], scale=values[0]))
     if family == "equally-likely":
         return bl.Discrete(values, (1 / len(values),) * len(values))

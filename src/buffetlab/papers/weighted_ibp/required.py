@@ -12,7 +12,7 @@ from buffetlab.streams import Seed
 
 
 def required_n(
-    model: "bl.WeightedIBP",
+    model: bl.WeightedIBP,
     *,
     tolerances: Mapping[str, float] | None = None,
     n: Sequence[int] = (10, 30, 100, 300, 1000, 3000),

@@ -23,10 +23,10 @@ FAR_SDS = 40
 
 @dataclass(frozen=True)
 class Setting:
-    s: "bl.Samples"
+    s: bl.Samples
 
     @cached_property
-    def model(self) -> "bl.WeightedIBP":
+    def model(self) -> bl.WeightedIBP:
         given = self.s.parameters
         return buffet(self.s.n, self.s.shared, given["alpha"], given["beta"], given["c"], given["weights"])
 
@@ -100,7 +100,7 @@ class Setting:
         return spec.get(name) if isinstance(spec, dict) else None
 
 
-def on_setting(function: Callable[..., Any], **keywords: Any) -> "Callable[[bl.Samples], Any]":
+def on_setting(function: Callable[..., Any], **keywords: Any) -> Callable[[bl.Samples], Any]:
     """A function of the setting, as the function of s that a claim takes."""
     return lambda s: function(Setting(s), **keywords)
 

@@ -12,7 +12,7 @@ PATHS, PATH_POINTS = 6, 50
 MEAN_PATHS_END = 10**4
 
 
-def counts_and_corner(model: "bl.WeightedIBP", last: float, rng: np.random.Generator) -> Columns:
+def counts_and_corner(model: bl.WeightedIBP, last: float, rng: np.random.Generator) -> Columns:
     points = _dense(last)
     table = model.count_dishes(points, PATHS, rng=rng, workers=1, progress=False)
     drawn = {
@@ -28,7 +28,7 @@ def counts_and_corner(model: "bl.WeightedIBP", last: float, rng: np.random.Gener
     return drawn | {"corner": corner, "weights": weights[: len(corner)]}
 
 
-def means(model: "bl.WeightedIBP", last: float, rng: np.random.Generator, **options: Any) -> Columns:
+def means(model: bl.WeightedIBP, last: float, rng: np.random.Generator, **options: Any) -> Columns:
     points = _dense(min(last, MEAN_PATHS_END))
     table = model.simulate(points, PATHS, limit=True, rng=rng, workers=1, progress=False, **options)
     columns = {name: table[name].to_numpy().reshape(PATHS, -1) for name in ("K_mean", "Z")}

@@ -19,7 +19,7 @@ LEVEL = 0.95
 INTERVALS = {"beta": "β", "Z": "Z", "forecast": "the forecast"}
 
 
-def _exact_moments(b: Setting) -> list["bl.Claim"]:
+def _exact_moments(b: Setting) -> list[bl.Claim]:
     s, exact, root_n = b.s, b.exact, np.sqrt(b.s.n)
     columns: dict[str, tuple[Floats, Callable[[float], bl.Moments]]] = {
         "L_n": (s["L"], lambda n: count_moments(b, n))
@@ -57,7 +57,7 @@ SAMPLER_MOMENTS = bl.all_of(
 )
 
 
-def _poisson(b: Setting, name: str, factor: float) -> "bl.Claim":
+def _poisson(b: Setting, name: str, factor: float) -> bl.Claim:
     return bl.has_law(name, b.s["L"], lambda n: stats.poisson(factor * b.exact.dishes(float(n)).mean))
 
 
@@ -75,7 +75,7 @@ DISHES_EXACT = bl.all_of(
 )
 
 
-def _exchangeable_moments(b: Setting, covariance: float) -> list["bl.Claim"]:
+def _exchangeable_moments(b: Setting, covariance: float) -> list[bl.Claim]:
     s, alpha = b.s, b.model.alpha
     claims = [
         bl.has_moments(
@@ -103,14 +103,14 @@ MEAN_EXACT = bl.all_of(
 )
 
 
-def _uncorrelated(s: "bl.Samples", name: str, first: Floats, second: Floats) -> "bl.Claim":
+def _uncorrelated(s: bl.Samples, name: str, first: Floats, second: Floats) -> bl.Claim:
     """Of their ranks, whose product has no long tail."""
     ranks = [stats.rankdata(each) / each.size for each in (first, second)]
     product = (ranks[0] - ranks[0].mean()) * (ranks[1] - ranks[1].mean())
     return bl.has_moments(name, product, 0.0, given=s.n == s.n[-1])
 
 
-def _independent(s: "bl.Samples") -> list["bl.Claim"]:
+def _independent(s: bl.Samples) -> list[bl.Claim]:
     """Two paths with many tastings agree in every statistic only if they share a stream."""
     z = s["Z"][:, -1]
     records = np.column_stack([z, s["K_mean"], s["K_sq_mean"], s["R_mean"]])
@@ -140,12 +140,12 @@ INDEPENDENT_REPLICATES = bl.all_of(
 )
 
 
-def _calibrated(s: "bl.Samples", name: str, low: Floats, high: Floats | float) -> "bl.Claim":
+def _calibrated(s: bl.Samples, name: str, low: Floats, high: Floats | float) -> bl.Claim:
     tolerances = {"coverage": s.tolerances["calibration"]}
     return bl.covers(name, lambda s: (low, high), 0, LEVEL, at_each_n=True, tolerances=tolerances)
 
 
-def _calibration(s: "bl.Samples") -> list["bl.Claim"]:
+def _calibration(s: bl.Samples) -> list[bl.Claim]:
     """A test keeps its size if its p-value is above that size as often as an interval covers."""
     intervals = [_calibrated(s, name, s[f"{key}_low"], s[f"{key}_high"]) for key, name in INTERVALS.items()]
     return [*intervals, _calibrated(s, "the test of β", 1 - LEVEL - s["p_true"], inf)]

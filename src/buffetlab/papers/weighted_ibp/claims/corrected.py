@@ -28,7 +28,7 @@ def _bias_stays(b: Setting) -> bool:
     return b.biased and b.beta >= 0.5
 
 
-def _mean_control(b: Setting) -> "bl.Claim":
+def _mean_control(b: Setting) -> bl.Claim:
     if _bias_stays(b):
         return bl.all_of("no correction", [mean_error(b).in_law()])
     return bl.all_of(WRONG_FACTOR, [less_bias(mean_error(b, wrong_factor)).in_law()])
@@ -51,7 +51,7 @@ MEAN_CLT_CORRECTED = bl.all_of(
 )
 
 
-def _prediction_control(b: Setting) -> "bl.Claim":
+def _prediction_control(b: Setting) -> bl.Claim:
     if _bias_stays(b):
         return bl.all_of("no correction", [prediction_error(b).in_law()])
     return bl.all_of("σ² in place of τ²", [less_bias(prediction_error(b, sigma_factor)).in_law()])
@@ -72,7 +72,7 @@ PREDICTION_CLT_CORRECTED = bl.all_of(
 )
 
 
-def _interval_control(b: Setting) -> "bl.Claim":
+def _interval_control(b: Setting) -> bl.Claim:
     if _bias_stays(b):
         return bl.all_of("no correction", [mean_error(b).covering()])
     return bl.all_of(WRONG_FACTOR, [corrected_error(b, wrong_factor).covering()])
@@ -100,18 +100,18 @@ INTERVAL_CORRECTED = bl.all_of(
 )
 
 
-def _theorem_8(b: Setting) -> "bl.Claim":
+def _theorem_8(b: Setting) -> bl.Claim:
     return bl.all_of("Theorem 8 holds as it stands", [mean_error(b).in_law()])
 
 
-def _phase(b: Setting) -> list["bl.Claim"]:
+def _phase(b: Setting) -> list[bl.Claim]:
     theory, error = b.theory, mean_error(b)
     offset = theory.rate_constant * theory.r ** (b.beta - 2) * (1 - theory.r) / (1 - b.beta)
     bias = bias_constant(b, "K̄_n", 1.0, b.exact.error, error.values)
     if b.beta == 0.5:
         return [error.shifted("K̄_n − Z, less its offset", lambda n: offset, *bias).in_law()]
 
-    def moments(n: float) -> "bl.Moments":
+    def moments(n: float) -> bl.Moments:
         return scaled(error.moments(n), offset * n ** (b.beta - 0.5), n ** (0.5 - b.beta))
 
     return [bl.converges_to("the offset", error.values * b.s.n ** (0.5 - b.beta), offset, moments=moments)]
@@ -137,7 +137,7 @@ MEAN_PHASE = bl.all_of(
 )
 
 
-def _off_centre(b: Setting) -> list["bl.Claim"]:
+def _off_centre(b: Setting) -> list[bl.Claim]:
     offset = -4 * b.beta * vars(b.model.weights)["amplitude"] * b.theory.rate_constant
     return [mean_error(b).shifted("K̄_n − Z, less its offset", lambda n: offset).in_law()]
 

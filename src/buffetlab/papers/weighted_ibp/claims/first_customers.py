@@ -15,12 +15,12 @@ EXPONENT = 0.25
 SUMMED = 10**5
 
 
-def _each(s: "bl.Samples", column: str) -> Floats:
+def _each(s: bl.Samples, column: str) -> Floats:
     """Each customer's own value, from the running means."""
     return np.diff(s[column] * s.n, prepend=0.0)
 
 
-def _tastings(s: "bl.Samples") -> Floats:
+def _tastings(s: bl.Samples) -> Floats:
     return np.rint(_each(s, "K_mean"))
 
 
@@ -29,16 +29,16 @@ def _before(values: Floats, steps: int = 1) -> Floats:
     return np.c_[np.full((len(values), steps), np.nan), values[:, :-steps]]
 
 
-def _needs_every_customer(s: "bl.Samples") -> str | None:
+def _needs_every_customer(s: bl.Samples) -> str | None:
     return unmet((len(s.n) >= 3 and np.array_equal(s.n, np.arange(1, len(s.n) + 1)), "n: [1, 2, 3, …]"))
 
 
-def _mean_zero(name: str, values: Floats, **keywords: Any) -> "bl.Claim":
+def _mean_zero(name: str, values: Floats, **keywords: Any) -> bl.Claim:
     """One customer's choice can move these by about 1, however rare it is."""
     return bl.has_moments(name, values, bl.Moments(0.0, jump=1.0), given=~np.isnan(values), **keywords)
 
 
-def _unpredictable(name: str, difference: Floats, known: dict[str, Floats]) -> list["bl.Claim"]:
+def _unpredictable(name: str, difference: Floats, known: dict[str, Floats]) -> list[bl.Claim]:
     """A martingale difference has mean zero, and is uncorrelated with whatever is already known."""
     claims = [_mean_zero(name, difference)]
     for label, values in known.items():
@@ -56,7 +56,7 @@ def _is_cid(b: Setting) -> bool:
     return b.beta == 0 or b.unit
 
 
-def _next_two(b: Setting, gap_allowed: bool) -> list["bl.Claim"]:
+def _next_two(b: Setting, gap_allowed: bool) -> list[bl.Claim]:
     """K_{n+2} against K_{n+1} given G_n, which knows R_{n+1}. Lemma 1's defect is their gap in mean."""
     later, weights = _tastings(b.s), _each(b.s, "R_mean")
     sooner, rates, totals = (
@@ -76,7 +76,7 @@ def _next_two(b: Setting, gap_allowed: bool) -> list["bl.Claim"]:
     return claims
 
 
-def _independent(b: Setting) -> "bl.Claim":
+def _independent(b: Setting) -> bl.Claim:
     tastings = _tastings(b.s)
     first = np.where(b.s.n > 1, tastings[:, :1], np.nan)
     return bl.all_of(
@@ -101,7 +101,7 @@ CID = bl.all_of(
 )
 
 
-def _symmetric(s: "bl.Samples") -> list["bl.Claim"]:
+def _symmetric(s: bl.Samples) -> list[bl.Claim]:
     tastings = _tastings(s)
     later = np.where(s.n > 2, tastings, np.nan)
     return [
@@ -113,7 +113,7 @@ def _symmetric(s: "bl.Samples") -> list["bl.Claim"]:
     ]
 
 
-def _given_weights(b: Setting) -> list["bl.Claim"]:
+def _given_weights(b: Setting) -> list[bl.Claim]:
     """The Poisson margins and the first two covariances, which for R ≡ 1 do not depend on the order."""
     theory, tastings, weights = b.theory, _tastings(b.s), _each(b.s, "R_mean")
     means, (first, second) = theory.tastings_given(weights), weights.T[:2]
@@ -154,7 +154,7 @@ EXCHANGEABLE = bl.all_of(
 )
 
 
-def _moments(s: "bl.Samples", overlap: Any) -> list["bl.Claim"]:
+def _moments(s: bl.Samples, overlap: Any) -> list[bl.Claim]:
     taken, weights, z, chance = _tastings(s), _each(s, "R_mean"), _before(s["K_next"]), _before(s["J_first"])
     known = {"Z_n": z, "R_n": _before(weights)}
     return [
@@ -179,7 +179,7 @@ MOMENTS = bl.all_of(
 )
 
 
-def _submartingale(b: Setting) -> list["bl.Claim"]:
+def _submartingale(b: Setting) -> list[bl.Claim]:
     s, weights = b.s, _each(b.s, "R_mean")
     squares, rates, totals = (
         s["J_sq_sum"],
@@ -211,7 +211,7 @@ SUBMARTINGALE = bl.all_of(
 )
 
 
-def _exponential_moment(b: Setting) -> list["bl.Claim"]:
+def _exponential_moment(b: Setting) -> list[bl.Claim]:
     """Given the weights K_n is Poisson, with mean Λ_{n−1} + Σ_{k<n} Λ_{k−1} p_k. Each term has a ceiling."""
     low, high, j = b.model.weights.low, b.model.weights.high, np.arange(SUMMED + 1.0)
     rates, totals = b.theory.rate(low * j), b.theory.c + low * j

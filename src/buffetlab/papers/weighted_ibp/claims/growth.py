@@ -26,7 +26,7 @@ def needs_growth(b: Setting) -> str | None:
     )
 
 
-def _wrong_limit(b: Setting) -> "bl.Claim":
+def _wrong_limit(b: Setting) -> bl.Claim:
     """A slip in λ that makes a difference for these parameters."""
     theory = b.theory
     slips = {
@@ -69,11 +69,11 @@ DISHES_CLT = bl.all_of(
 )
 
 
-def _drift(b: Setting) -> list["bl.Claim"]:
+def _drift(b: Setting) -> list[bl.Claim]:
     return [strong_law(b, b.theory.limit), *([] if outside_condition_5(b) else [clt(b, b.theory.limit)])]
 
 
-def _drift_control(b: Setting) -> "bl.Claim":
+def _drift_control(b: Setting) -> bl.Claim:
     if outside_condition_5(b):
         return bl.all_of("Theorem 5 survives a slow drift", [clt(b, b.theory.limit)])
     first = replace(b.theory, r=b.theory.r + vars(b.model.weights)["amplitude"])
@@ -98,12 +98,12 @@ DRIFTING_WEIGHTS = bl.all_of(
 )
 
 
-def _subset(b: Setting) -> list["bl.Claim"]:
+def _subset(b: Setting) -> list[bl.Claim]:
     arguments = b, SUBSET_MASS * b.theory.limit, "L_subset", SUBSET_MASS
     return [strong_law(*arguments), clt(*arguments)]
 
 
-def _subset_control(b: Setting) -> "bl.Claim":
+def _subset_control(b: Setting) -> bl.Claim:
     limit = SUBSET_MASS * b.theory.limit
     return bl.all_of(
         "variance m(B)² λ, as for m(B) L_n", [clt(b, limit, "L_subset", SUBSET_MASS, SUBSET_MASS * limit)]
@@ -127,7 +127,7 @@ SUBSET = bl.all_of(
 )
 
 
-def _estimator(b: Setting, variance: float | None = None) -> list["bl.Claim"]:
+def _estimator(b: Setting, variance: float | None = None) -> list[bl.Claim]:
     variance = variance or 1 / b.theory.limit
     statistic, moments, constants = estimator_law(b, b.theory.limit, variance)
     width, seen = special.ndtri(1 - TEST_SIZE / 2) * sqrt(variance), b.s["L"] > 0
@@ -146,7 +146,7 @@ def _estimator(b: Setting, variance: float | None = None) -> list["bl.Claim"]:
     ]
 
 
-def _estimator_control(b: Setting) -> "bl.Claim":
+def _estimator_control(b: Setting) -> bl.Claim:
     if abs(log(b.theory.limit)) < 0.1:
         return bl.all_of("twice the variance", _estimator(b, 2 / b.theory.limit)[:1])
     return bl.all_of("variance λ, as for L_n, in place of 1/λ", _estimator(b, b.theory.limit)[:1])
@@ -172,7 +172,7 @@ BETA_HAT = bl.all_of(
 )
 
 
-def _consistency(b: Setting) -> list["bl.Claim"]:
+def _consistency(b: Setting) -> list[bl.Claim]:
     s = b.s
     estimates, bounds = np.log(np.maximum(s["L"], 1)) / np.log(s.n), (s["log_L_low"], s["log_L_high"])
     return [

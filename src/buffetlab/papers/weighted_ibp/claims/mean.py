@@ -33,15 +33,15 @@ def wrong_factor(kappa: Floats) -> Floats:
     return 2 * kappa
 
 
-def clt_control(b: Setting) -> "bl.Claim":
+def clt_control(b: Setting) -> bl.Claim:
     return bl.all_of(WRONG_FACTOR, [mean_error(b, wrong_factor).in_law()])
 
 
-def prediction_control(b: Setting) -> "bl.Claim":
+def prediction_control(b: Setting) -> bl.Claim:
     return bl.all_of("σ² in place of τ²", [prediction_error(b, sigma_factor).in_law()])
 
 
-def interval_control(b: Setting) -> "bl.Claim":
+def interval_control(b: Setting) -> bl.Claim:
     return bl.all_of(WRONG_FACTOR, [mean_error(b, wrong_factor).covering()])
 
 
@@ -93,12 +93,12 @@ PREDICTOR_CLT = bl.all_of(
 )
 
 
-def emptiness(b: Setting) -> "bl.Constant":
+def emptiness(b: Setting) -> bl.Constant:
     """Q = Z² exactly where no dish is ever tried."""
     return bl.Constant("P(Q = Z²)", 0.0, b.exact.empty, b.s["L"][:, -1] == 0, VISIBLY_EMPTY)
 
 
-def _as_printed(b: Setting) -> list["bl.Claim"]:
+def _as_printed(b: Setting) -> list[bl.Claim]:
     error = mean_error(b)
     if b.beta >= 0:
         return [error.covering()]
@@ -146,8 +146,8 @@ INTERVAL_REPAIRED = bl.all_of(
 )
 
 
-def _empty_buffet(b: Setting) -> list["bl.Claim"]:
-    def chance(n: float) -> "bl.Moments":
+def _empty_buffet(b: Setting) -> list[bl.Claim]:
+    def chance(n: float) -> bl.Moments:
         value, error = b.exact.empty(n)
         return bl.Moments(value, mean_error=error, jump=1.0)
 
@@ -157,7 +157,7 @@ def _empty_buffet(b: Setting) -> list["bl.Claim"]:
     return [empty, mean_error(b).in_law()]
 
 
-def _never_empty(b: Setting) -> "bl.Claim":
+def _never_empty(b: Setting) -> bl.Claim:
     error = mean_error(b)
     studentised = np.where(error.variance > 0, error.values / np.sqrt(error.variance), 0.0)
     return bl.converges_in_law(
@@ -185,7 +185,7 @@ EMPTY_BUFFET = bl.all_of(
 )
 
 
-def _mixture(b: Setting) -> list["bl.Claim"]:
+def _mixture(b: Setting) -> list[bl.Claim]:
     """The error without its own σ̂, through the cdf of the mixture over all paths' σ̂ at the last rung."""
     error = mean_error(b)
     return [
@@ -195,7 +195,7 @@ def _mixture(b: Setting) -> list["bl.Claim"]:
     ]
 
 
-def _one_normal(b: Setting) -> "bl.Claim":
+def _one_normal(b: Setting) -> bl.Claim:
     error = mean_error(b)
     law = stats.norm(0, np.sqrt(error.variance[:, -1].mean()) or 1.0)
     return bl.converges_in_law("one normal law with the same variance", error.values, law)

@@ -11,7 +11,7 @@ from buffetlab.papers.weighted_ibp.processes.dishes import burst_size
 from buffetlab.papers.weighted_ibp.setting import PAPER, Setting, on_setting, unmet
 
 
-def _rate_orders(b: Setting, exponent: float) -> list["bl.Claim"]:
+def _rate_orders(b: Setting, exponent: float) -> list[bl.Claim]:
     """Each ratio that Lemma 2 bounds has a finite limit, which the samplers' own Λ must approach."""
     s, theory = b.s, b.theory
     total, step = theory.c + s.n * s["R_mean"], s["R_first"][:, None]
@@ -44,7 +44,7 @@ RATE_BOUNDS = bl.all_of(
 )
 
 
-def _bursts_stop(s: "bl.Samples", name: str, size: int) -> "bl.Claim":
+def _bursts_stop(s: bl.Samples, name: str, size: int) -> bl.Claim:
     """The indicator of N_m ≥ size tends to 0 almost surely. The tally shows if it is ever 1 in a span."""
     some = np.diff(s[f"N_at_least_{size}"], prepend=0.0) > 0
     none = np.zeros(some.shape)
@@ -53,7 +53,7 @@ def _bursts_stop(s: "bl.Samples", name: str, size: int) -> "bl.Claim":
     )
 
 
-def _finite_menu(b: Setting) -> list["bl.Claim"]:
+def _finite_menu(b: Setting) -> list[bl.Claim]:
     s, theory = b.s, b.theory
     claims = [_bursts_stop(s, "large bursts", burst_size(b.beta))]
     if b.beta < 0:
@@ -67,7 +67,7 @@ def _finite_menu(b: Setting) -> list["bl.Claim"]:
     return claims
 
 
-def _menu_control(b: Setting) -> "bl.Claim":
+def _menu_control(b: Setting) -> bl.Claim:
     if b.beta < 0:
         return bl.converges_in_law("L is Poisson(α), as L_1 is", b.s["L"], stats.poisson(b.model.alpha))
     return _bursts_stop(b.s, "bursts smaller by one stop too", burst_size(b.beta) - 1)

@@ -20,7 +20,7 @@ def _early_and_late(b: Setting) -> dict[str, Any]:
     return variables | {"Z": s["Z" if "Z" in s else "K_next"][:, -1], "σ": spread(s)[:, -1]}
 
 
-def _stable(plain: "bl.Claim", subject: str, claim: Callable[..., "bl.Claim"], **keywords: Any) -> "bl.Claim":
+def _stable(plain: bl.Claim, subject: str, claim: Callable[..., bl.Claim], **keywords: Any) -> bl.Claim:
     stable = bl.all_of(
         f"{plain.name}-stable",
         on_setting(lambda b: [claim(b, stable_given=_early_and_late(b))]),

@@ -13,22 +13,22 @@ from buffetlab.papers.weighted_ibp.following import MEANS, Floats
 from buffetlab.papers.weighted_ibp.setting import PAPER, Setting, on_setting, outside_theorem_8, unmet
 
 
-def _z(s: "bl.Samples") -> Floats:
+def _z(s: bl.Samples) -> Floats:
     """Z_n at the last rung stands for Z if that is not drawn."""
     return np.asarray(s["Z" if "Z" in s else "K_next"][:, -1])
 
 
-def _settles(name: str, values: Floats, limit: Floats, **keywords: Any) -> "bl.Claim":
+def _settles(name: str, values: Floats, limit: Floats, **keywords: Any) -> bl.Claim:
     """Errors are relative to the mean of the limit, which itself can be zero."""
     return bl.converges_to(name, values, limit, scale=float(limit.mean()) or 1.0, **keywords)
 
 
-def _at_every_m(s: "bl.Samples", name: str, column: str, limit: Floats) -> "bl.Claim":
+def _at_every_m(s: bl.Samples, name: str, column: str, limit: Floats) -> bl.Claim:
     bounds = s[f"{column}_low"], s[f"{column}_high"]
     return _settles(name, s[column], limit, almost_surely=bounds, given=followed(s, column))
 
 
-def _strong_laws(b: Setting) -> list["bl.Claim"]:
+def _strong_laws(b: Setting) -> list[bl.Claim]:
     """Q is read at the last rung, which is not judged. σ²'s factor must also be that of K̄_n's variance."""
     s = b.s
     claims = [
@@ -77,7 +77,7 @@ TAIL_AVERAGES = bl.all_of(
 )
 
 
-def _second_moment(s: "bl.Samples", name: str, overlap: Any) -> "bl.Claim":
+def _second_moment(s: bl.Samples, name: str, overlap: Any) -> bl.Claim:
     return _settles(name, s["K_next"] + s["K_next"] ** 2 - overlap, s["K_sq_mean"][:, -1])
 
 
@@ -96,7 +96,7 @@ SECOND_MOMENT = bl.all_of(
 )
 
 
-def _rarely_below(b: Setting, name: str, floor: Any, **keywords: Any) -> "bl.Claim":
+def _rarely_below(b: Setting, name: str, floor: Any, **keywords: Any) -> bl.Claim:
     """The mean of an indicator is a probability, so it gets the tolerance of a coverage."""
     return bl.converges_to(
         name, spread(b.s) <= floor, 0, tolerances={"relative": b.s.tolerances["coverage"]}, **keywords

@@ -1,13 +1,12 @@
 """The conditions, phrases and panels that several figures share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 import buffetlab as bl
 from buffetlab.papers import composing
@@ -16,9 +15,6 @@ from buffetlab.papers.composing import NOISE, STANDARDISED, Panel, settings
 from buffetlab.papers.weighted_ibp.setting import Setting
 from buffetlab.plots import panels
 from buffetlab.report import drawing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Read back from scenarios.csv, the column is text.
 CONSTANT = "constant in [True, 'True']"

@@ -1,12 +1,10 @@
 """Whether intervals cover: as n grows, one by one, on an empty buffet, and in the library's fit."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from buffetlab.papers.choosing import Choice, at_rungs, joined
 from buffetlab.papers.composing import ALONE, Panel
@@ -16,9 +14,6 @@ from buffetlab.papers.weighted_ibp.figures.shapes import before_and_after
 from buffetlab.plots import panels
 from buffetlab.report import drawing
 from buffetlab.report.text import at
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 INTERVAL = rf"the interval $\bar K_n \pm u\,\hat\sigma_n / \sqrt{{n}}$ for $Z$ of Section 5.1 of {BERTI}"
 _BARS = f"Bars are 99% intervals. {GREY}"

@@ -1,11 +1,13 @@
 """The coverage of both intervals over β and the mean weight, with the verdict in each cell."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.colors import ListedColormap
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.patches import Patch
 
 import buffetlab as bl
 from buffetlab.papers.choosing import commonest, with_numbers
@@ -14,10 +16,6 @@ from buffetlab.papers.weighted_ibp.figures.coverage import INTERVAL
 from buffetlab.plots import panels
 from buffetlab.report import drawing
 from buffetlab.report.text import at, number
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 LEVEL = 0.95
 INTERVALS = {"interval-coverage": "Section 5.1", "interval-corrected": "Corrected"}
@@ -60,8 +58,6 @@ def _share(coverage: float) -> str:
 
 
 def _panel(axes: Axes, rows: pd.DataFrame, betas: list[float], gaps: list[float]) -> None:
-    from matplotlib.colors import ListedColormap
-
     sides = sorted(rows.side.unique())
     shades = np.full((len(betas), len(sides)), np.nan)
     for cell in rows.itertuples():
@@ -87,8 +83,6 @@ def _panel(axes: Axes, rows: pd.DataFrame, betas: list[float], gaps: list[float]
 
 
 def _draw(data: pd.DataFrame) -> Figure:
-    from matplotlib.patches import Patch
-
     groups = [rows for _, rows in data.groupby(["weights", "claim"], sort=False)]
     betas = sorted(data.beta.unique())
     lines = 2 if len(groups) == 4 and panels.page_width() < 6 else 1

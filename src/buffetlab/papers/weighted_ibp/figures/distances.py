@@ -1,11 +1,9 @@
 """How fast each limit comes: a distance against n, on log axes."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from buffetlab.papers.choosing import Choice, Rows, joined, then
 from buffetlab.papers.composing import Panel
@@ -27,9 +25,6 @@ from buffetlab.papers.weighted_ibp.figures.common import (
     worst,
 )
 from buffetlab.report import drawing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def _models(claim: str, where: str = "", *prefer: str, most: int = 4) -> Choice:

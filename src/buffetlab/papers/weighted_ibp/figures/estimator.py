@@ -1,10 +1,7 @@
 """β̂ = log L_n / log n: its limit law, its bias, and the test that is built on it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from buffetlab.papers.choosing import Choice, then
 from buffetlab.papers.composing import Panel
@@ -13,9 +10,6 @@ from buffetlab.papers.weighted_ibp.figures import common
 from buffetlab.papers.weighted_ibp.figures.common import composed
 from buffetlab.plots import panels
 from buffetlab.report import drawing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LAW = Choice("beta-hat", prefer=["inside", common.RANDOM], best="-abs(beta - 0.5)")
 _BETAS = Choice("beta-hat", prefer=["inside"], alike=[*common.BUFFET, "weights"], per=["beta"])

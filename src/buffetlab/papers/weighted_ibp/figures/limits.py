@@ -1,12 +1,11 @@
 """Across all scenarios: the constants of the theorems, and how large n must be for each."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 import buffetlab as bl
 from buffetlab.papers.choosing import commonest, with_numbers
@@ -15,9 +14,6 @@ from buffetlab.papers.weighted_ibp.figures import common
 from buffetlab.papers.weighted_ibp.figures.common import composed
 from buffetlab.plots import panels
 from buffetlab.report import drawing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 LIMITS = {
     "dishes-lln": r"$L_n / a_n \to \lambda$",

@@ -1,14 +1,12 @@
 """Claims that rest on many comparisons at once: the cells of stability, and the exact laws."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import special
+lazy from matplotlib.axes import Axes
 
 import buffetlab as bl
 from buffetlab.papers.choosing import Choice, at_rungs, then
@@ -17,9 +15,6 @@ from buffetlab.papers.weighted_ibp.figures import common
 from buffetlab.papers.weighted_ibp.figures.common import BERTI, GREY, composed
 from buffetlab.plots import panels
 from buffetlab.report import drawing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _STABLE = {
     "mean-clt-stable": r"$\bar K_n - Z$",

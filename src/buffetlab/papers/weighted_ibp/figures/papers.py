@@ -10,7 +10,7 @@ from buffetlab.report.text import at
 _ERRATUM_CLAIMS = ["interval-coverage", "interval-repaired", "empty-buffet"]
 
 
-def _last_coverage(results: "bl.StudyResults", claim: str, level: float) -> pd.DataFrame:
+def _last_coverage(results: bl.StudyResults, claim: str, level: float) -> pd.DataFrame:
     rows = results.measured(claim, f"coverage {level:g}")
     return rows[rows.n == rows.groupby("scenario").n.transform("max")]
 
@@ -21,7 +21,7 @@ def _span(values: pd.Series) -> str:
     )
 
 
-def _erratum(results: "bl.StudyResults") -> str | None:
+def _erratum(results: bl.StudyResults) -> str | None:
     if not (results.verdicts.beta[results.verdicts.claim.isin(_ERRATUM_CLAIMS)] < 0).any():
         return None
     words = (
@@ -39,7 +39,7 @@ def _erratum(results: "bl.StudyResults") -> str | None:
     return words
 
 
-def _bias(results: "bl.StudyResults") -> str | None:
+def _bias(results: bl.StudyResults) -> str | None:
     plain, corrected = (
         rows[(rows.beta >= 0.5) & ((rows.r - 1).abs() > 1e-5)]
         for rows in (

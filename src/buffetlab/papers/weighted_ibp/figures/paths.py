@@ -1,10 +1,8 @@
 """Single paths: the buffet itself, and the two strong laws."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import pandas as pd
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from buffetlab.papers.choosing import Choice, then
 from buffetlab.papers.composing import Panel
@@ -13,10 +11,6 @@ from buffetlab.papers.weighted_ibp.figures import common
 from buffetlab.papers.weighted_ibp.figures.common import BERTI, RANDOM, composed
 from buffetlab.plots import panels
 from buffetlab.report import drawing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 def _dish_paths(axes: Axes, rows: pd.DataFrame) -> None:

@@ -1,13 +1,11 @@
 """The laws of the statistics beside their limits: QQ plots and histograms."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 import buffetlab as bl
 from buffetlab.papers.choosing import Choice, Rows, joined
@@ -25,9 +23,6 @@ from buffetlab.papers.weighted_ibp.figures.common import (
 )
 from buffetlab.plots import panels
 from buffetlab.report import drawing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _KAPPA = r"$\kappa = E R^2 / (E R)^2$ says how much the weights vary"
 _SLOWLY = r"For $\beta > 0$ and $E R \neq 1$ the centre is off by a term of order $n^{\beta - 1/2}$."

@@ -51,7 +51,7 @@ def fits(
 
 
 def _one_path(
-    model: "bl.WeightedIBP", rungs: list[int], horizon: int, rng: np.random.Generator
+    model: bl.WeightedIBP, rungs: list[int], horizon: int, rng: np.random.Generator
 ) -> list[list[float]]:
     """The fits see the first n customers of one long path. The rest of it supplies the truth."""
     path = model.sample(horizon, rng, progress=False)
