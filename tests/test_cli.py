@@ -171,10 +171,17 @@ def test_a_folder_with_no_record_is_rerun_but_for_what_is_not_certain():
         ["fit", EXAMPLES / "aircraft.csv", "--header", "--no-header"],
         ["mixture", EXAMPLES / "penguins.csv", "--theta", 1, "--theta", 2],
         ["verify", "--out", "a", "--dry-run", "--out", "b"],
+        ["verify", "--out", "a", "--config", "quick", "--configfile", "quick"],
+        ["mixture", EXAMPLES / "penguins.csv", "--base", 0, 1, 1, 1, "--base", -1, 1, 1, 1],
     ],
 )
 def test_a_repeated_flag_is_never_dropped(arguments):
     assert "was given 2 times" in run(*arguments, status=2)
+
+
+def test_what_only_looks_like_a_repeat_is_taken():
+    run("simulate", "-n", 5, "-n", 6, "--statistics", "--statistics", "--out", "--out")
+    assert pd.read_csv("--out").n.tolist() == [5, 6]
 
 
 def test_a_report_is_utf8_whatever_the_encoding_of_the_output():

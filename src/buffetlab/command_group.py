@@ -2,7 +2,6 @@
 
 import io
 import sys
-from collections import Counter
 from typing import Any
 
 import click
@@ -37,10 +36,18 @@ class Commands(click.Group):
 
 
 def _refuse_repeats(ctx: click.Context, args: list[str]) -> None:
-    """click would keep the last value of a repeated option. A switch given twice loses nothing."""
-    _, _, given = ctx.command.make_parser(ctx).parse_args(list(args))
-    for option, times in Counter(given).items():
-        if times > 1 and isinstance(option, click.Option) and not (option.multiple or option.count):
-            spellings = [*option.opts, *option.secondary_opts]
-            if not option.is_flag or len(set(spellings) & set(args)) > 1:
-                raise click.UsageError(f"{'/'.join(spellings)} was given {times} times; give it once.", ctx)
+    """click would keep the last value of a repeated option, so a twin of the command collects them all."""
+    options = [each for each in ctx.command.params if isinstance(each, click.Option)]
+    twin = click.Command(ctx.info_name, params=list(map(_collecting, options)))
+    given = twin.make_context(None, list(args), ignore_unknown_options=True, resilient_parsing=True).params
+    for option in (each for each in options if not each.multiple):
+        values = given[option.name] or ()
+        # A switch given twice loses nothing.
+        if len(set(values) if option.is_flag else values) > 1:
+            spellings = "/".join([*option.opts, *option.secondary_opts])
+            raise click.UsageError(f"{spellings} was given {len(values)} times; give it once.", ctx)
+
+
+def _collecting(option: click.Option) -> click.Option:
+    spellings = [option.name, *option.opts, *(f" /{off}" for off in option.secondary_opts)]
+    return click.Option(spellings, multiple=True, is_flag=option.is_flag or None, nargs=option.nargs)

@@ -10,13 +10,14 @@ import numba
 import numpy as np
 from platformdirs import user_cache_path
 
+from buffetlab.numba_internals import caching_in, reference_counts
 from buffetlab.sources import fingerprint
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` on first call. It releases the GIL, and divides by zero as NumPy does."""
     # Left unsaid, the setting would be inherited from a lean kernel that happened to call this one first.
-    return _compile(function, _nrt=True)
+    return _compile(function, **reference_counts(True))
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:
@@ -31,20 +32,16 @@ def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """
     if np.random.Generator in get_type_hints(function).values():
         raise TypeError(f"{function.__name__} would leak its Generator: use @kernel, or a draws.Stream")
-    return _compile(function, _nrt=False)
+    return _compile(function, **reference_counts(False))
 
 
 def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     # numba watches the kernel's own file alone and misses edits to a helper in another one,
     # so each state of the imported sources gets a folder to itself.
     folder = _cache_folder(function.__module__)
-    users_setting = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
-    try:
+    with caching_in(folder):
         decorate = numba.njit(cache=folder is not None, nogil=True, error_model="numpy", **options)
         return cast(Function, decorate(function))
-    finally:
-        numba.config.CACHE_DIR = users_setting  # type: ignore[attr-defined]
 
 
 @cache

@@ -6,14 +6,11 @@ by numba's copies of NumPy's algorithms.
 """
 
 import math
-from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
-from numba.extending import overload
-from numba.np.random import distributions, generator_core
 
+from buffetlab import numba_internals
 from buffetlab.compiled import inlined, lean_kernel
 
 type Stream = Any
@@ -72,21 +69,10 @@ def uniform(rng: Stream) -> float:
     return np.int64(word(rng) >> np.uint64(11)) * 2.0**-53
 
 
-def _serve(source: Callable[[Any], Any], draw: Any) -> None:
-    """Let numba's algorithms, which call `source` on a bit generator, take a Stream in its place."""
-
-    @overload(source, jit_options={"forceinline": True})
-    def for_a_stream(bitgen):  # type: ignore[no-untyped-def]
-        return (lambda bitgen: draw(bitgen)) if bitgen == numba.from_dtype(_STREAM) else None
-
-
-_serve(generator_core.next_uint64, word)
-_serve(generator_core.next_double, uniform)
-
-_pasted: Any = numba.njit(forceinline=True, error_model="numpy")
-exponential = _pasted(distributions.random_standard_exponential)
-normal = _pasted(distributions.random_standard_normal)
-_numpys_gamma = _pasted(distributions.random_standard_gamma)
+numba_internals.serve_bits(_STREAM, word, uniform)
+exponential = numba_internals.standard_exponential
+normal = numba_internals.standard_normal
+_numpys_gamma = numba_internals.standard_gamma
 
 
 @inlined

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy import stats
 
 _INDEX_ERROR = 1e-4
 """A tail index this close above an order counts as equal to it."""
@@ -20,6 +21,17 @@ def is_scipy_law(law: Any) -> bool:
     """Whether `law` is one law on the line with its parameters set, rather than a family of them."""
     frozen = hasattr(law, "rvs") and (hasattr(law, "dist") or hasattr(law, "xk"))
     return frozen or (hasattr(law, "icdf") and hasattr(law, "sample") and not isinstance(law, type))
+
+
+def is_discrete(law: Any) -> bool:
+    """The newer laws have no public class that says so, but their density is a lone spike at each atom."""
+    if not hasattr(law, "icdf"):
+        return isinstance(getattr(law, "dist", law), stats.rv_discrete)
+    # Not by `pmf`, which never returns for a truncated law.
+    with np.errstate(all="ignore"):
+        middle = law.median()
+        below, above = (law.pdf(np.nextafter(middle, side)) for side in (-np.inf, np.inf))
+        return bool(np.any(np.isinf(law.pdf(middle)) & (below == 0) & (above == 0)))
 
 
 def draw(law: Any, size: int, rng: np.random.Generator) -> NDArray[Any]:
@@ -49,10 +61,7 @@ class Distribution:
 
     @staticmethod
     def of(law: Any) -> Distribution:
-        kinds = {kind.__name__ for kind in type(getattr(law, "dist", law)).__mro__}
-        if kinds & {"rv_discrete", "DiscreteDistribution"}:
-            return Lattice(*_without_discrete_shift(law))
-        return Distribution(law)
+        return Lattice(*_without_discrete_shift(law)) if is_discrete(law) else Distribution(law)
 
     def draw(self, size: int, rng: np.random.Generator) -> NDArray[Any]:
         return draw(self.dist, size, rng) + self.shift

@@ -1,6 +1,9 @@
 """Checks of the numbers that users pass in. Each returns a plain Python number or names what is wrong."""
 
+import inspect
 import math
+from annotationlib import Format
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -43,3 +46,8 @@ def _as_float(value: Any) -> float:
         return float(value)
     except OverflowError:
         return math.inf
+
+
+def parameters_of(function: Callable[..., object]) -> Mapping[str, inspect.Parameter]:
+    """Of a user's function. Its annotations stay text: they may name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.STRING).parameters

@@ -1,11 +1,19 @@
 """`bl.verify` on processes whose limits are known by hand."""
 
+from functools import partial
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pytest
 from scipy import stats
+lazy import not_installed
 
 import buffetlab as bl
 from buffetlab.study.tables import conclude
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+    from numpy.typing import NDArray
 
 RUNGS = [10**2, 10**4, 10**6]
 
@@ -378,3 +386,21 @@ def test_a_mistake_is_named_before_the_long_run(case):
     with pytest.raises(bl.InputError, match=message):
         bl.verify(**{"process": counted, "claims": [CLT], "n": RUNGS, "replicates": 10**6} | changes)
     assert sum(sizes) < 100
+
+
+def typed_walk(n: NDArray[np.int64], replicates: int, rng: Generator, step: not_installed.Step = 1.0):
+    return walk(n, replicates, rng, step)
+
+
+class TypedWalk:
+    def __call__(self, n: NDArray[np.int64], replicates: int, rng: Generator, step: float = 1.0):
+        return walk(n, replicates, rng, step)
+
+
+@pytest.mark.parametrize("process", [typed_walk, partial(typed_walk, step=1.0), TypedWalk()])
+def test_annotations_may_name_what_only_a_type_checker_imports(process):
+    def moments(n: float, step: NDArray[np.float64]) -> tuple[NDArray, NDArray]:
+        return 0, n * step**2
+
+    claim = bl.has_moments("moments", lambda s: s["S"], moments)
+    assert [row.verdict for row in judged(claim, process)] == ["supported", "contradicted"]

@@ -63,6 +63,23 @@ def test_so_is_that_of_scipys_newer_laws(law):
     assert stats.kstest(Law(law).scores(law.sample(20_000, rng=rng), rng), "norm").pvalue > 0.001
 
 
+@pytest.mark.parametrize(
+    ("law", "spacing"),
+    [
+        (stats.Binomial(n=10**15, p=0.5), 1),
+        (stats.Binomial(n=np.arange(1, 9), p=1e-12), 1),
+        (stats.make_distribution(stats.zipf)(a=2), 1),
+        (stats.Normal(mu=1, sigma=1e-300), 0),
+        (stats.Mixture([stats.Normal(), stats.Uniform(a=0, b=1)]), 0),
+        # Each of these has an infinite density at its median.
+        (stats.truncate(stats.make_distribution(stats.dgamma)(a=0.5), -0.1, 0.1), 0),
+        (stats.make_distribution(stats.beta)(a=1, b=1e-4), 0),
+    ],
+)
+def test_a_newer_law_is_known_for_discrete_or_continuous(law, spacing):
+    assert Law(law).spacing == spacing
+
+
 @pytest.mark.parametrize("chance", [0.002, 0.02, 0.5])
 def test_the_p_value_of_a_rare_event_holds_deep_in_the_tail_by_enumeration(chance):
     """The exact chance of a p-value below 1e-5 is at most that. A normal p-value fails this by far."""

@@ -13,6 +13,12 @@ if SOURCES.is_dir():
 from buffetlab.errors import InputError
 from buffetlab.parallel import thread_count
 from buffetlab.pipeline.plan import PLAN_VARIABLE, Plan
+from buffetlab.pipeline.snakemake_internals import Invocation
+
+lazy from buffetlab.pipeline.planning import make_plan
+lazy from buffetlab.pipeline.run import Run
+
+invocation = Invocation(workflow)
 
 
 @contextmanager
@@ -24,10 +30,10 @@ def plain_errors():
 
 
 def start():
-    jobs = list(workflow.dag.needrun_jobs())
-    scenarios = {job.wildcards.get("scenario") for job in jobs}
+    jobs = invocation.pending_jobs()
+    scenarios = {wildcards.get("scenario") for _, wildcards in jobs}
     with plain_errors():
-        run.start({job.rule.name for job in jobs}, scenarios, workflow.resource_settings.cores or 1)
+        run.start({name for name, _ in jobs}, scenarios, invocation.cores())
 
 
 def command(arguments):
@@ -37,7 +43,7 @@ def command(arguments):
 
 def local_cpus(wildcards):
     """More jobs at once than this machine has CPUs would cost a fifth more time. A cluster has its own."""
-    return int(workflow.local_exec)
+    return int(invocation.is_local())
 
 
 def measuring_memory(wildcards, input):
@@ -50,21 +56,18 @@ def published(files, category):
     return [update(report(str(file), category=category)) for file in files]
 
 
-if workflow.is_main_process:
+if invocation.is_main():
     # A dry run leaves not even a __pycache__ beside a user's module.
     sys.dont_write_bytecode = True
 
-    from buffetlab.pipeline.planning import make_plan
-    from buffetlab.pipeline.run import Run
-
     with plain_errors():
-        plan = make_plan(config, workflow.overwrite_configfiles, workflow.config_settings.config)
+        plan = make_plan(config, invocation.config_files(), invocation.settings())
         run = Run(plan)
     os.environ.update({PLAN_VARIABLE: str(plan.path.absolute())})
 else:
     plan = Plan.load(Path(os.getenv(PLAN_VARIABLE)))
 
-workflow.register_resource("local_cpus", thread_count(None))
+invocation.limit("local_cpus", thread_count(None))
 WORK = plan.folders.work
 ENVIRONMENT = str(Path(workflow.basedir, "workflow/envs/environment.yml"))
 MEASUREMENTS = [scenario.measurements for scenario in plan.scenarios.values()]

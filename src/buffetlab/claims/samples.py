@@ -1,6 +1,5 @@
 """The replicates of one scenario, as a claim's functions see them."""
 
-import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +11,7 @@ from buffetlab.errors import InputError
 from buffetlab.evidence.measures import Floats
 from buffetlab.evidence.tolerances import DEFAULTS
 from buffetlab.streams import branch, stream
+from buffetlab.validation import parameters_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ class Samples:
         if not callable(function) or hasattr(function, "cdf"):
             return function
         offered = {**self.parameters, "s": self}
-        wanted = list(inspect.signature(function).parameters)[1:]
+        wanted = list(parameters_of(function))[1:]
         return function(n, **{name: offered[name] for name in wanted if name in offered})
 
 

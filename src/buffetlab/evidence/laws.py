@@ -9,6 +9,7 @@ from scipy import special, stats
 
 from buffetlab.errors import InputError
 from buffetlab.evidence.measures import Floats
+from buffetlab.scipy_laws import is_discrete
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,7 @@ class Law:
         """The least gap between atoms, or 0 for a continuous law."""
         if hasattr(self._family, "xk"):
             return float(np.diff(self._family.xk).min(initial=1.0))
-        kinds = (kind.__name__ for kind in type(self._family).__mro__)
-        return float(any(kind in ("rv_discrete", "DiscreteDistribution") for kind in kinds))
+        return float(is_discrete(self.frozen))
 
     @cached_property
     def shape(self) -> tuple[int, ...]:

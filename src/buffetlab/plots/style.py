@@ -12,7 +12,6 @@ lazy import matplotlib.style
 lazy from matplotlib import rc_context
 lazy from matplotlib.backends.backend_pdf import FigureCanvasPdf
 lazy from matplotlib.figure import Figure
-lazy from matplotlib.mathtext import MathTextParser
 
 from buffetlab.errors import InputError
 from buffetlab.files import atomic
@@ -26,7 +25,6 @@ UNDATED: dict[str, dict[str, Any]] = {
     "eps": {"Creator": "buffetlab"},
 }
 RANGES = {"width": (2, 20), "font_size": (4, 24), "dpi": (50, 1200)}
-_FORMULAS: dict[tuple[Any, ...], Any] = {}
 
 
 @dataclass(frozen=True)
@@ -75,21 +73,3 @@ def rendered(figure: Figure, suffix: str) -> bytes:
         figure.savefig(file, format=suffix, metadata=UNDATED[suffix])
         content = file.getvalue()
     return re.sub(rb"%%CreationDate: .*\n", b"", content, count=1) if suffix == "eps" else content
-
-
-@contextmanager
-def sharing_formulas() -> Iterator[None]:
-    """Set each formula once. matplotlib does it anew for each renderer, which is a quarter of its time."""
-    parse = MathTextParser.parse
-
-    def shared(parser: Any, s: str, dpi: float = 72, prop: Any = None, **options: Any) -> Any:
-        key = (*vars(parser).values(), s, dpi, prop and prop.copy(), *options.values())
-        if key not in _FORMULAS:
-            _FORMULAS[key] = parse(parser, s, dpi, prop, **options)
-        return _FORMULAS[key]
-
-    MathTextParser.parse = shared  # type: ignore[method-assign, assignment]
-    try:
-        yield
-    finally:
-        MathTextParser.parse = parse  # type: ignore[method-assign]

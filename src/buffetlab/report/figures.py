@@ -8,7 +8,7 @@ lazy from matplotlib.figure import Figure
 
 from buffetlab.errors import InputError
 from buffetlab.plots.panels import panels
-from buffetlab.plots.style import save, sharing_formulas, styled
+from buffetlab.plots.style import save, styled
 from buffetlab.report.contents import Contents, data_file
 from buffetlab.report.declarations import Plot
 from buffetlab.report.study_results import StudyResults
@@ -34,7 +34,7 @@ def write_figure_data(
 
 def draw_figures(contents: Contents, out: Path, names: Iterable[str] | None = None) -> None:
     """Writes `contents.figure_files(names)`, from the figures' data files alone."""
-    with styled(contents.look), sharing_formulas():
+    with styled(contents.look):
         for name in contents.plots if names is None else names:
             figure = drawn(contents.plots[name], read_data(out, name))
             with blamed_on(f"the figure '{name}' failed"):

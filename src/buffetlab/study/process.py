@@ -1,6 +1,5 @@
 """A process is one plain function. This is how it is called, and what else it may declare."""
 
-import inspect
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from buffetlab.errors import InputError
+from buffetlab.validation import parameters_of
 
 type Process = Callable[..., Mapping[str, Any]]
 # What the engine offers to a process that names it, besides the scenario's parameters.
@@ -65,7 +65,7 @@ def declared(function: Process) -> Declared:
 def with_defaults(function: Process, parameters: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters that the function will see, if it takes these."""
     name = declared(function).name
-    slots = list(inspect.signature(function).parameters.values())
+    slots = list(parameters_of(function).values())
     if len(slots) < 3 and not any(slot.kind is slot.VAR_POSITIONAL for slot in slots):
         raise InputError(f"the process {name} must take (n, replicates, rng), and then its parameters")
     own = [s for s in slots[3:] if s.name not in OFFERED and s.kind not in (s.VAR_KEYWORD, s.VAR_POSITIONAL)]
@@ -79,7 +79,7 @@ def with_defaults(function: Process, parameters: Mapping[str, Any]) -> dict[str,
 
 
 def call(function: Callable[..., Any], *leading: Any, parameters: Mapping[str, Any], **offered: Any) -> Any:
-    named = inspect.signature(function).parameters
+    named = parameters_of(function)
     return function(*leading, **parameters, **{key: value for key, value in offered.items() if key in named})
 
 
