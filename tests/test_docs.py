@@ -1,9 +1,11 @@
-"""The examples in the README and the docs run as written, and their links lead somewhere."""
+"""The examples in the README, the docs and the docstrings run as written, and their links lead somewhere."""
 
+import doctest
 import re
 import shlex
 import shutil
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ from click.testing import CliRunner
 from studies import statements, tables_of
 
 from buffetlab.cli import main
+from buffetlab.sources import PACKAGE
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,6 +41,19 @@ def test_python_examples_run(page, beside_examples):
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
     assert len(names) > 1
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+        for path in sorted(PACKAGE.rglob("*.py"))
+        if ">>>" in path.read_text(encoding="utf-8")
+    ],
+)
+def test_docstrings_print_what_they_show(module, beside_examples):
+    results = doctest.testmod(import_module(module))
+    assert results.attempted and not results.failed and not results.skipped
 
 
 @pages_with("sh")

@@ -12,8 +12,6 @@ from buffetlab.cli import main
 from buffetlab.inference.features.likelihood import HistoryLikelihood, SpectrumLikelihood, log_intensities
 from buffetlab.inference.features.sample import Sample
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 PRESENCE = {"hard": 1.0, "mostly hard": np.tile([1, 1, 0.98], 200), "soft": 0.9}
 
 

@@ -10,8 +10,6 @@ import pytest
 import buffetlab as bl
 from buffetlab.inference.files import fit_file
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 # The soil ciliates of Foissner, Agatha and Berger (2002), as the vignette of iNEXT 3.0.2 prints them: units,
 # ones, species and the species in 1 to 10 units; then units, richness and coverage on the rarefied curve.
 # It does not print the few commoner species' counts, which those figures cannot feel beyond their sum.

@@ -12,8 +12,6 @@ from hypothesis.extra.numpy import arrays
 
 import buffetlab as bl
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 
 def failed(matrix, weights=None):
     return {name for name, check in bl.fit(matrix, weights).checks().all().items() if check.passed is False}

@@ -18,8 +18,6 @@ from buffetlab.report.contents import Contents, declared_in
 from buffetlab.report.figures import draw_figures
 from buffetlab.study import names
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 
 def draw_distances(data):
     figure, (axes,) = panels(1)

@@ -133,7 +133,11 @@ def all_of(
 
     Examples
     --------
-    >>> both = bl.all_of("walk-laws", [LLN, CLT], source="Feller")  # doctest: +SKIP
+    >>> import buffetlab as bl
+    >>> lln = bl.converges_to("lln", lambda s: s["S"] / s.n, 0)
+    >>> moments = bl.has_moments("moments", lambda s: s["S"], lambda n: (0, n))
+    >>> bl.all_of("walk-laws", [lln, moments], source="Feller").name
+    'walk-laws'
     """
 
     def first(field: str) -> Callable[[Samples], str | None]:

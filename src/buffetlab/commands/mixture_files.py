@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,7 @@ def save_fit(
             save(fit.plot(level=level), scratch, "mixture")
 
 
-def _beside(values: NDArray[np.float64], names: tuple[str, ...], results: dict[str, object]) -> pd.DataFrame:
+def _beside(values: NDArray[np.float64], names: tuple[str, ...], results: dict[str, Any]) -> pd.DataFrame:
     headings = [f"{name} (value)" if name in results else name for name in names]
     return pd.DataFrame(values, columns=headings).assign(**results)
 

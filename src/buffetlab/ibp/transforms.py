@@ -111,7 +111,7 @@ def rule(law: WeightLaw, origin: float = 0.0) -> Rule:
     error = abs(masses.sum() - 1)
     masses = masses / masses.sum()
     if math.isfinite(law.mean):
-        error += abs(values @ masses / law.mean - 1)
+        error += abs(float(values @ masses) / law.mean - 1)
     bins = np.floor(np.log((values - origin) / (law.low - origin)).clip(0))
     parts = []
     for inside in (bins == number for number in np.unique(bins)):

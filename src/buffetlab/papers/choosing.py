@@ -44,7 +44,7 @@ class Choice:
         table = table.assign(beside=table.scenario.isin(verdicts.scenario[verdicts.claim == self.beside]))
         for condition in ("beside", *self.prefer):
             table = kept if len(kept := table.query(condition)) else table
-        table = commonest(table, *self.alike).assign(merit=lambda rows: rows.eval(self.best))
+        table = commonest(table, *self.alike).assign(merit=lambda rows: np.asarray(rows.eval(self.best)))
         ranked = table.sort_values(["merit", "top", "replicates"], ascending=False, kind="stable")
         if not self.per:
             return [ranked.scenario.iloc[0]]

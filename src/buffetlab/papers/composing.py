@@ -91,7 +91,7 @@ def _data(placed: list[tuple[int, Panel]], results: bl.StudyResults) -> pd.DataF
 def _caption(placed: list[tuple[int, Panel]], lead: str, closing: str, data: pd.DataFrame) -> str:
     letters: dict[str, list[str]] = {}
     for letter, slot in data.groupby("panel").slot.first().items():
-        letters.setdefault(placed[slot][1].says, []).append(letter)
+        letters.setdefault(placed[slot][1].says, []).append(str(letter))
     count = data.panel.nunique()
     sentences = [
         says if len(some) == count else f"({', '.join(some)}) {says}"

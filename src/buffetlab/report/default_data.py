@@ -79,7 +79,7 @@ def default_caption(claim: Claim, data: pd.DataFrame) -> str:
             r"The score of $x$ is $\Phi^{-1}(F(x))$, where $F$ is the limit's distribution function."
         )
     for shows, rows in data.drop_duplicates("panel").groupby("shows", sort=False):
-        sentence = SENTENCES[shows].replace("{n}", at(rows.n.iloc[0]))
+        sentence = SENTENCES[str(shows)].replace("{n}", at(rows.n.iloc[0]))
         words.append(f"({', '.join(rows.panel)}) {sentence}" if data.panel.nunique() > 1 else sentence)
     return " ".join([*filter(None, words), "Bars are 99% bounds, and grey is within tolerance."])
 

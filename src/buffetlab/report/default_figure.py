@@ -128,8 +128,8 @@ def _intervals(axes: Axes, rows: pd.DataFrame) -> str:
 
 
 def _cdf_gap(axes: Axes, rows: pd.DataFrame) -> str:
-    for index, (n, line) in enumerate(rows.groupby("n")):
-        axes.plot(line.level, line.gap, **panels.series(index, marker=""), label=at(n))
+    for index, (_, line) in enumerate(rows.groupby("n")):
+        axes.plot(line.level, line.gap, **panels.series(index, marker=""), label=at(line.n.iloc[0]))
     axes.axhline(0, **panels.guide(linewidth=0.4))
     axes.set(xlabel="probability under the exact law", ylabel="simulated less exact", xlim=(0, 1))
     axes.locator_params(nbins=5)

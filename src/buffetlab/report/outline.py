@@ -16,7 +16,7 @@ from buffetlab.report.summary import Standing, tally
 from buffetlab.report.text import literal
 from buffetlab.study.folders import MANIFEST
 from buffetlab.study.process import blamed_on
-from buffetlab.study.tables import Tables, conclude
+from buffetlab.study.tables import Tables, conclude, records
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Outline:
     def sections(self) -> dict[Paper, list[Line]]:
         """Claims that name no declared paper are grouped by the words that they give."""
         claims, sections = self.tables.claims.fillna(""), {}
-        for key, rows in claims.groupby("paper", sort=False):
+        for key in claims.paper.unique():
             title = key or ("Other claims" if claims.paper.nunique() > 1 else "Claims")
             sections[self.contents.papers.get(key) or Paper(key, title)] = [
                 Line(
@@ -87,7 +87,7 @@ class Outline:
                     row.statement,
                     self._standing(row.claim),
                 )
-                for row in rows.itertuples()
+                for row in records(claims[claims.paper == key])
             ]
         return sections
 

@@ -45,8 +45,15 @@ class Result:
 
     Examples
     --------
-    >>> result = bl.verify(walk, [CLT], n=[100, 10_000], rng=1)  # doctest: +SKIP
-    >>> result.figures["walk-clt"].savefig("clt.pdf")  # doctest: +SKIP
+    >>> import buffetlab as bl
+    >>> def uniform(n, replicates, rng):
+    ...     return {"largest": rng.beta(n, 1, (replicates, len(n)))}
+    >>> to_one = bl.converges_to("to-one", lambda s: s["largest"], 1)
+    >>> result = bl.verify(uniform, [to_one], n=[100, 10_000], replicates=1000, rng=1)
+    >>> result.figures["to-one"].savefig("to-one.pdf")
+    >>> result.including(bl.Paper("extremes", "The largest of $n$ uniform variables")).save("out", width=3.4)
+    >>> sorted(path.name for path in Path("out/figures").iterdir())
+    ['to-one.pdf', 'to-one.png']
     """
 
     tables: Tables
@@ -85,10 +92,6 @@ class Result:
         Parameters
         ----------
         *declarations : Plot or Paper
-
-        Examples
-        --------
-        >>> result.including(bl.Paper("walks", "The simple random walk")).save("out")  # doctest: +SKIP
         """
         for each in declarations:
             if not isinstance(each, Plot | Paper):
@@ -105,10 +108,6 @@ class Result:
             Replace files that no earlier run wrote, or that have been changed since.
         **look
             `width` in inches, `font_size` in points, `formats` and `dpi`, as under a config's `figures`.
-
-        Examples
-        --------
-        >>> result.save("out", width=3.4, formats=["pdf"])  # doctest: +SKIP
         """
         contents = replace(self._contents, look=Look(**look))
         if (folders := Folders(Path(out).expanduser())).is_checkout:
@@ -147,7 +146,7 @@ class Result:
             yield Path(folder)
 
 
-class _Figures(Mapping[str, "Figure"]):
+class _Figures(Mapping[str, Any]):
     def __init__(self, result: Result) -> None:
         self._result, self._plots = result, result._contents.plots
 
@@ -181,9 +180,15 @@ def redraw(figure: str | Plot, source: Result | str | Path = ".", **look: Any) -
 
     Examples
     --------
-    >>> figure = redraw("walk-clt", "out", width=3.4, font_size=8)  # doctest: +SKIP
-    >>> figure.axes[0].set_ylabel("my words")  # doctest: +SKIP
-    >>> figure.savefig("clt.pdf")  # doctest: +SKIP
+    >>> import buffetlab as bl
+    >>> def uniform(n, replicates, rng):
+    ...     return {"largest": rng.beta(n, 1, (replicates, len(n)))}
+    >>> to_one = bl.converges_to("to-one", lambda s: s["largest"], 1)
+    >>> result = bl.verify(uniform, [to_one], n=[100, 10_000], replicates=1000, rng=1)
+    >>> figure = bl.redraw("to-one", result, width=3.4, font_size=8)
+    >>> figure.axes[0].set_ylabel("my words").get_text()
+    'my words'
+    >>> figure.savefig("to-one.pdf")
     """
     if isinstance(source, Result):
         plots = source._contents.plots

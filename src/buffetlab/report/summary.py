@@ -87,7 +87,7 @@ class Standing:
         if self.verdict != "supported":
             rows = self.inside[self.inside.verdict == self.verdict]
             if self.verdict != "contradicted" and len(rows) and (rows.distance > rows.tolerance).all():
-                row = rows.loc[(rows.distance / rows.tolerance).idxmax()]
+                row = rows.iloc[(rows.distance / rows.tolerance).argmax()]
                 distance, tolerance = number(row.distance, 2), number(row.tolerance)
                 return f"{row.measure} off by {distance} at {at(row.n)}, against a tolerance of {tolerance}"
             return str([*rows.reason, *self.errata.reason, *self.outside.reason, ""][0])

@@ -21,6 +21,7 @@ from buffetlab.report.figures import drawn
 from buffetlab.report.mathml import typeset
 from buffetlab.report.outline import Outline, Picture
 from buffetlab.report.text import counted, number, power_of_ten
+from buffetlab.study.tables import records
 
 TEMPLATES = Path(__file__).with_name("templates")
 # As many as fit across a phone. A longer ladder goes on in another table, so nothing scrolls or is cut off.
@@ -71,9 +72,9 @@ def web_page(outline: Outline) -> str:
 def _trials(outline: Outline) -> dict[str, dict[str, dict[str, Version]]]:
     """By claim, scenario and role."""
     trials: dict[str, dict[str, dict[str, Version]]] = {}
-    for row in outline.tables.verdicts.itertuples():
+    for row in records(outline.tables.verdicts):
         trials.setdefault(row.claim, {}).setdefault(row.scenario, {})[row.role] = Version(row)
-    for row in outline.tables.evidence.itertuples():
+    for row in records(outline.tables.evidence):
         if both := trials.get(row.claim, {}).get(row.scenario):
             both[row.role].measures.setdefault(row.measure, {})[row.n] = row
     return trials

@@ -1,8 +1,9 @@
 """A study's tables: writing them, reading them back, and what they add up to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -56,6 +57,11 @@ def read_table(path: Path) -> pd.DataFrame:
     table = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=dict.fromkeys(TEXT.split(), "str"))
     # The apostrophe was put there to keep a spreadsheet from running the text.
     return table.replace(r"^'(?=\s*[=+\-@])", "", regex=True)
+
+
+def records(table: pd.DataFrame) -> Iterator[Any]:
+    """The rows, as named tuples. pandas' stubs would take each field for any kind of scalar at once."""
+    return iter(table.itertuples())
 
 
 def split(verdicts: pd.DataFrame) -> list[pd.DataFrame]:

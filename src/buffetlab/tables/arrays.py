@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -90,7 +90,7 @@ def _from_matrix(data: Any) -> Incidence:
             f"{data.dtype.name}. Pass names in a DataFrame, and read a file with read_incidence"
         )
     if sparse.issparse(data):
-        return Incidence(data)
+        return Incidence(cast(Any, data))
     if data.dtype.kind == "f" and np.isnan(data).any() and data.all():
         note = "Missing values were read as absent, since the matrix has no zeros."
         return Incidence(compressed(np.where(np.isnan(data), 0, data)), notes=(note,))

@@ -62,7 +62,7 @@ def read_baskets(records: Records, units: Table | None, options: ReadOptions) ->
         lexicon, cells = interpret([item.strip(" '\"") for items in lists for item in items])
         line = np.repeat(line, list(map(len, lists)))
     data = from_pairs(
-        replace(table, lexicon=lexicon), unit_of_row[line], cells, cells > 0, unit_of_row.max() + 1
+        replace(table, lexicon=lexicon), unit_of_row[line], cells, cells > 0, int(unit_of_row.max()) + 1
     )
     return replace(data, unit_names=unit_names, notes=tuple(table.notes)), (table, unit_of_row)
 

@@ -32,7 +32,7 @@ def frame_table(frame: Any) -> Table:
     by_type: dict[Any, list[int]] = {}
     for j, dtype in enumerate(frame.dtypes):
         by_type.setdefault(dtype, []).append(j)
-    blocks = [([j], level) for j, level in enumerate(levels)]
+    blocks: list[tuple[list[int], pd.Index | pd.DataFrame]] = [([j], level) for j, level in enumerate(levels)]
     blocks += [([j + len(levels) for j in same], frame.iloc[:, same]) for same in by_type.values()]
 
     codes = np.empty((len(frame), len(names)), dtype=np.int32, order="F")

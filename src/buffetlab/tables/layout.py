@@ -134,7 +134,7 @@ def _are_frequencies(table: Table, columns: list[int]) -> bool:
     if len(labels) > 1 or not table.numeric[last]:
         return False
     values = table.values(last)
-    led = len(values) > 3 and values[0] == values.max() > 1
+    led = len(values) > 3 and bool(values[0] == values.max() > 1)
     called_so = bool(labels) and is_named(table.names[last], COUNT)
     return called_so or (led and all(table.worded[j] and table.is_distinct(j) for j in labels))
 

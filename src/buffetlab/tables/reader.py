@@ -90,13 +90,15 @@ def _read(source: Any, units: Table | None, options: ReadOptions) -> tuple[Incid
 
 def _read_matrix_market(text: str, source: str, options: ReadOptions) -> Incidence:
     options.refuse("layout unit_column feature_column count_column ignore keep", "a Matrix Market file")
+    content = text.encode()
     try:
-        rows, columns, entries, _, field, _ = mminfo(io.StringIO(text))
+        rows, columns, entries, _, field, _ = mminfo(io.BytesIO(content))
         if max(rows, columns) > _LONGEST_SIDE or entries > len(text) or field == "complex":
             raise ValueError(
                 f"it needs real entries, as declared, and at most {_LONGEST_SIDE:,} rows and columns"
             )
-        matrix = sparse.coo_array(mmread(io.StringIO(text), spmatrix=False))
+        # Any: it stays in coordinates until `presence` has seen each repeated entry.
+        matrix: Any = sparse.coo_array(mmread(io.BytesIO(content), spmatrix=False))
     except (ValueError, OverflowError) as error:
         raise InputError(f"{source} is not a usable Matrix Market file: {error}") from error
     roles = ("feature", "unit") if options.transpose else ("unit", "feature")

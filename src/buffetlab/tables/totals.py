@@ -13,7 +13,9 @@ _CONVINCING = 5
 """So many true sums, each of two cells or more, are no coincidence. Under a name such as Total, three do."""
 
 
-def find_total(counts: sparse.sparray, names: list[str], vouched: Container[str] = ()) -> int | None:
+def find_total(
+    counts: sparse.csr_array | sparse.csc_array, names: list[str], vouched: Container[str] = ()
+) -> int | None:
     """A row that sums or counts all the other rows, or all those above it. `names` may be empty."""
     if counts.shape[0] < 2:
         return None

@@ -52,8 +52,8 @@ class Parameters:
         summed = float(self.rate(self.r * np.arange(min(n, SUMMED_TERMS))).sum())
         if n <= SUMMED_TERMS:
             return summed
-        ends = np.log([SUMMED_TERMS - 0.5, float(n) - 0.5])
-        rest = quad(lambda s: np.exp(s) * self.rate(self.r * np.exp(s)), *ends, epsrel=1e-12, limit=200)
+        low, high = np.log([SUMMED_TERMS - 0.5, float(n) - 0.5])
+        rest = quad(lambda s: np.exp(s) * self.rate(self.r * np.exp(s)), low, high, epsrel=1e-12, limit=200)
         return summed + float(rest[0])
 
     def rates_given(self, weights: Floats) -> Floats:

@@ -3,6 +3,8 @@
 `spread` is q/r², or its estimate ΣR_i² / (n R̄_n²). Arguments may be numbers or arrays.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import boxcox
@@ -47,6 +49,6 @@ def corrected_mean(
     """K̄_n less its bias, and the variance of that about Z, from β and the sample's totals alone."""
     rate = max(beta, 0.0) * dishes / n
     # β L_n / n follows the running means of the weights, and Λ_n only the last of them.
-    wander = (spread - 1) * (rate * (r - beta) / r) ** 2 * boxcox(n, 1 - 2 * beta)
+    wander: Any = (spread - 1) * (rate * (r - beta) / r) ** 2 * boxcox(n, 1 - 2 * beta)
     variance = corrected_variance(beta, rate, tasting_variance, r, spread) + wander
     return mean - bias(rate, beta, r), variance / n

@@ -119,6 +119,6 @@ def _likelihood_without(sample: Sample, sizes: Floats) -> Likelihood:
         cut = max(int(np.count_nonzero(leaks < _LEAK)), n // 4, 3, int(sample.counts.min()))
         return SpectrumLikelihood(sample, cut)
     # With weights a feature's count has no law in closed form, but its first unit has.
-    first = np.arange(1, min(n // 3, sample.first.max()) + 1)
+    first = np.arange(1, min(n // 3, int(sample.first.max())) + 1)
     leaks = sizes @ np.exp(special.betaln(_PRESENT, _MISSING + first) - special.betaln(_PRESENT, _MISSING))
     return HistoryLikelihood(sample, min(int(np.count_nonzero(leaks >= _LEAK)) + 1, len(first)))

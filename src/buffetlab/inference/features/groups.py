@@ -77,7 +77,7 @@ def labels_for(data: Incidence, groups: Any) -> NDArray[np.object_]:
                 "the index of the groups must name each unit once. Pass groups.to_numpy() if they are "
                 "already in the units' order"
             )
-        groups = named.loc[data.unit_names]
+        groups = named.loc[data.unit_names.tolist()]
     labels = np.asarray(groups, dtype=object)
     if labels.shape != (data.units,):
         raise InputError(f"groups must hold a label for each of the {data.units:,} units, not {labels.shape}")

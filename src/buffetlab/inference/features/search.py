@@ -37,11 +37,15 @@ class Space:
             value, in_beta, in_theta = objective(beta, theta)
             return -value / scale, np.array([in_beta * math.exp(point[0]), -in_theta * theta]) / scale
 
-        options = {"ftol": 1e-13, "gtol": 1e-7}
         # L-BFGS-B hands its 2 × 2 algebra to BLAS, whose threads cost milliseconds a step on a busy machine.
         with _THREAD_POOLS.limit(limits=1, user_api="blas"):
             best = optimize.minimize(
-                loss, start, jac=True, method="L-BFGS-B", bounds=self.box, options=options
+                loss,
+                start,
+                jac=True,
+                method="L-BFGS-B",
+                bounds=self.box,
+                options={"ftol": 1e-13, "gtol": 1e-7},
             )
         return best.x, float(-best.fun * scale)
 

@@ -68,8 +68,9 @@ def run_chains(
         rng = stream(root, "chain", chain)
         x = rng.uniform(cells.low, cells.high)
         labels = around_seeds(x, STARTING_CLUSTERS[chain % 4], rng)
-        advance, done, tables = start(labels.max() + 1, rng), 0, []
-        room = max(FIRST_ROOM, labels.max() + 2)
+        seeded = int(labels.max()) + 1
+        advance, done, tables = start(seeded, rng), 0, []
+        room = max(FIRST_ROOM, seeded + 1)
         clusters = clusters_of(model, x, labels, room)
         while done < sweeps and not abandoned.is_set():
             # At first k can grow fast, so the steps start short.

@@ -30,7 +30,8 @@ def point_clustering(partitions: Labels) -> Labels:
     clusters = draws.max(axis=1) + 1
     # For each point, the row of the stacked tables that it falls in under each draw.
     rows = np.ascontiguousarray((draws + (np.cumsum(clusters) - clusters)[:, None]).T, dtype=np.int32)
-    f = xlogy(np.arange(n + 2), np.arange(n + 2))
+    sizes = np.arange(n + 2, dtype=np.float64)
+    f = xlogy(sizes, sizes)
     starts = [np.zeros(n, dtype=np.int32), *draws[:: -(-count // STARTS)]]
     return min((_descend(start, rows, clusters.max(), f) for start in starts), key=lambda found: found[0])[1]
 

@@ -130,11 +130,13 @@ def _rates(axes: Axes, rows: pd.DataFrame) -> None:
     rows = common.by_scenario(rows)
     parts = list(rows.part.unique())
     lines = rows.groupby(["line", "n"], sort=False)
-    for index, ((label, n), some) in enumerate(lines):
+    for index, ((label, _), some) in enumerate(lines):
         y = some.part.map(parts.index) + 0.6 * ((index + 0.5) / len(lines) - 0.5)
         style, reach = panels.series(index, linestyle=""), drawing.Z_99 * some.error
         axes.hlines(y, some.estimate - reach, some.estimate + reach, color=style["color"], linewidth=0.6)
-        axes.plot(some.estimate, y, **style, label=f"{label}, {at(n)}".removeprefix(f"{ALONE}, "))
+        axes.plot(
+            some.estimate, y, **style, label=f"{label}, {at(some.n.iloc[0])}".removeprefix(f"{ALONE}, ")
+        )
     drawing.tolerance(axes, rows.tolerance.max(), rows.target.iloc[0], "x")
     axes.axvline(rows.target.iloc[0], **panels.guide(linewidth=0.4))
     common.name_strips(axes, [_FITTED.get(part, part) for part in parts])

@@ -16,6 +16,7 @@ from buffetlab.papers.weighted_ibp.figures.coverage import INTERVAL
 from buffetlab.plots import panels
 from buffetlab.report import drawing
 from buffetlab.report.text import at, number
+from buffetlab.study.tables import records
 
 LEVEL = 0.95
 INTERVALS = {"interval-coverage": "Section 5.1", "interval-corrected": "Corrected"}
@@ -60,7 +61,7 @@ def _share(coverage: float) -> str:
 def _panel(axes: Axes, rows: pd.DataFrame, betas: list[float], gaps: list[float]) -> None:
     sides = sorted(rows.side.unique())
     shades = np.full((len(betas), len(sides)), np.nan)
-    for cell in rows.itertuples():
+    for cell in records(rows):
         x, y = sides.index(cell.side), betas.index(cell.beta)
         shades[y, x] = shade = np.searchsorted(gaps, abs(cell.coverage - LEVEL))
         style: dict[str, Any] = {

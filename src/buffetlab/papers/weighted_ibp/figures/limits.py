@@ -61,8 +61,8 @@ def _required(claim: str, results: bl.StudyResults) -> pd.DataFrame:
 
 
 def _thresholds(axes: Axes, rows: pd.DataFrame) -> None:
-    for line, some in rows.groupby("line"):
-        index, finite = int(line), np.isfinite(some.n)
+    for _, some in rows.groupby("line"):
+        index, finite = int(some.line.iloc[0]), np.isfinite(some.n)
         # Marks shrink from law to law, and are staggered off the scale, so that none is hidden.
         heights = np.log10(np.log10(some.n.clip(lower=5))).where(
             finite, np.log10(OFF_SCALE) + 0.1 * (index - 1.5)
@@ -72,7 +72,7 @@ def _thresholds(axes: Axes, rows: pd.DataFrame) -> None:
             some.beta, heights.where(finite), **panels.series(index, marker="", linewidth=0.9), label=label
         )
         for method, marked in some.groupby("method"):
-            mark = panels.series(index, linestyle="", markersize=4.6 - 0.7 * index, **METHODS[method])
+            mark = panels.series(index, linestyle="", markersize=4.6 - 0.7 * index, **METHODS[str(method)])
             axes.plot(marked.beta, heights[marked.index], **mark)
     for method in (method for method in METHODS if method in set(rows.method)):
         axes.plot(

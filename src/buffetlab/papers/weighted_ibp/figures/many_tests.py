@@ -153,7 +153,7 @@ SAMPLER_CHECKS = _exact_tests(
 
 def _poisson(axes: Axes, rows: pd.DataFrame) -> None:
     for role, some in rows.groupby("role", sort=False):
-        axes.plot(some.n, some.estimate, _ROLES[role], markersize=3, label=role)
+        axes.plot(some.n, some.estimate, _ROLES[str(role)], markersize=3, label=role)
     drawing.tolerance(axes, rows.tolerance.max())
     common.noise_level(axes, rows)
     panels.log_axis(axes, "y", spanning=(rows.estimate.min(), 1))

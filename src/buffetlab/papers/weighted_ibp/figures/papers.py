@@ -6,6 +6,7 @@ import buffetlab as bl
 from buffetlab.papers.weighted_ibp.figures.coverage_map import LEVEL
 from buffetlab.papers.weighted_ibp.setting import CHECKS, PAPER, PAST_THE_PAPER
 from buffetlab.report.text import at
+from buffetlab.study.tables import records
 
 _ERRATUM_CLAIMS = ["interval-coverage", "interval-repaired", "empty-buffet"]
 
@@ -31,7 +32,7 @@ def _erratum(results: bl.StudyResults) -> str | None:
     )
     printed, repaired = (_last_coverage(results, claim, 0.8) for claim in _ERRATUM_CLAIMS[:2])
     both = printed.merge(repaired[["scenario", "estimate"]], on="scenario", suffixes=("", "_repaired"))
-    for row in both.nlargest(1, "estimate").itertuples():
+    for row in records(both.nlargest(1, "estimate")):
         words += (
             f" At {row.label} and {at(row.n)}, the {row.target:.0%} interval covers {row.estimate:.3f} of "
             f"all paths, and {row.estimate_repaired:.3f} of those with a dish."

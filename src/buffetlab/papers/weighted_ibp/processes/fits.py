@@ -64,7 +64,7 @@ def _one_path(
     z = (weights[matrix.indices].sum() - model.beta * path.features) / total + unborn[0]
     rows: list[list[Any]] = []
     for n in rungs:
-        seen = matrix[:n, : np.searchsorted(births, n)]
+        seen = matrix[:n, : int(np.searchsorted(births, n))]
         new = np.count_nonzero((births >= n) & (births < n + AHEAD * n))
         try:
             fitted = bl.fit(seen, weights[:n])
