@@ -27,7 +27,7 @@ lazy from buffetlab.theory.clusters import cluster_pmf, expected_clusters
 lazy from buffetlab.theory.sticks import stick_cdf, stick_pdf
 lazy from buffetlab.verification import verify
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Claim",

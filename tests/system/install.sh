@@ -41,8 +41,7 @@ for route in "${routes[@]}"; do
         from_pip wheel "file://$(echo "$PWD"/dist/*.whl)"
         ;;
     git)
-        # Older pips want a host in the URL of a named requirement.
-        from_pip git "git+file://localhost$scratch/clone"
+        from_pip git "git+file://$scratch/clone"
         ;;
     conda)
         micromamba create --quiet --yes --prefix "$scratch/env-conda" --file clone/environment.yml

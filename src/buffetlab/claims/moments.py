@@ -14,7 +14,7 @@ from buffetlab.errors import InputError
 from buffetlab.evidence.constants import EXPONENTS, Along, Limit, settle
 from buffetlab.evidence.exact import UNSEEN_SDS, mean_test
 from buffetlab.evidence.findings import Finding
-from buffetlab.evidence.measures import Z_BOUND, Floats, Measure, average, marked
+from buffetlab.evidence.measures import Z_BOUND, Floats, Measure, average, marked, squared_deviations
 
 # Ten times finer than the 0.01% by which a constant is meant to be caught.
 CONSTANT_TOLERANCE = 1e-5
@@ -132,7 +132,7 @@ def implied_constants(
             "the variance",
             variance,
             variance_at,
-            (last - last.mean()) ** 2,
+            squared_deviations(last),
             CONSTANT_TOLERANCE * (variance or 1),
         ),
     ]

@@ -83,6 +83,11 @@ def average(values: Floats, tolerance: float, name: str, target: float = 0.0, sp
     return Measure(name, values.size, tolerance, estimate, target, error, max(distance - radius, 0.0), upper)
 
 
+def squared_deviations(values: Floats) -> Floats:
+    """From their mean. A claim's `given` may leave no values, and then there is none."""
+    return (values - values.mean()) ** 2 if values.size else values
+
+
 def variance(values: Floats, tolerance: float, name: str = "variance", target: float = 1.0) -> Measure:
     squares = (values - values.mean()) ** 2 * values.size / (values.size - 1) if values.size > 1 else values
     return average(squares, tolerance, name, target)

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from buffetlab.errors import InputError
 from buffetlab.files import write_text
-from buffetlab.pipeline.forks import in_forks
+from buffetlab.pipeline.forks import in_processes
 from buffetlab.pipeline.plan import Plan
 from buffetlab.study.folders import FITS, MANIFEST
 from buffetlab.study.measuring import Measurements
@@ -39,8 +39,11 @@ def draw(plan: Plan, threads: str) -> None:
     # Once, and not in each fork.
     import_module("matplotlib.figure")
     contents = _contents(plan)
-    in_forks(
-        partial(draw_figures, contents, plan.folders.out), [[name] for name in contents.names], int(threads)
+    in_processes(
+        partial(draw_figures, contents, plan.folders.out),
+        [[name] for name in contents.names],
+        int(threads),
+        "fork",
     )
 
 

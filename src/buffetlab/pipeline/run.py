@@ -7,12 +7,13 @@ import shutil
 import sys
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from buffetlab.errors import InputError
 from buffetlab.outputs import Outputs
-from buffetlab.pipeline.forks import in_forks
+from buffetlab.pipeline.forks import in_processes
 from buffetlab.pipeline.plan import Plan
 from buffetlab.study.config import build
 from buffetlab.study.folders import FIGURES, FITS, RESULTS, WORK, Folders
@@ -88,16 +89,12 @@ class Run:
 
     def _try_out(self, scenarios: Collection[str], cores: int) -> None:
         """This also compiles the samplers, once for all jobs: so a process's scenarios stay together."""
-        by_process: dict[str, list[str]] = {}
+        by_process: dict[str, list[dict[str, Any]]] = {}
         for name, planned in self.plan.scenarios.items():
             if name in scenarios:
-                by_process.setdefault(planned.entry["simulate"], []).append(name)
-
-        def try_out(names: list[str]) -> None:
-            for name in names:
-                trial(build(self.plan.scenarios[name].entry))
-
-        in_forks(try_out, list(by_process.values()), cores)
+                by_process.setdefault(planned.entry["simulate"], []).append(planned.entry)
+        # This is Snakemake's own process, which has threads.
+        in_processes(_try_each, list(by_process.values()), cores, "spawn")
 
     def _prune(self) -> None:
         """Remove what this run has superseded. The shards of scenarios that it does not have are kept."""
@@ -114,6 +111,11 @@ class Run:
             if name not in self.plan.fit_inputs and (self.folders.work / "steps" / f"fit_{name}").is_dir():
                 Outputs(record.parent, "fit").finish([])
                 _remove([record, self.folders.work / "steps" / f"fit_{name}"])
+
+
+def _try_each(entries: list[dict[str, Any]]) -> None:
+    for entry in entries:
+        trial(build(entry))
 
 
 def _is_keyed(path: Path) -> bool:

@@ -47,7 +47,7 @@ class Result:
     --------
     >>> import buffetlab as bl
     >>> def uniform(n, replicates, rng):
-    ...     return {"largest": rng.beta(n, 1, (replicates, len(n)))}
+    ...     return {"largest": rng.power(n, (replicates, len(n)))}
     >>> to_one = bl.converges_to("to-one", lambda s: s["largest"], 1)
     >>> result = bl.verify(uniform, [to_one], n=[100, 10_000], replicates=1000, rng=1)
     >>> result.figures["to-one"].savefig("to-one.pdf")
@@ -182,7 +182,7 @@ def redraw(figure: str | Plot, source: Result | str | Path = ".", **look: Any) -
     --------
     >>> import buffetlab as bl
     >>> def uniform(n, replicates, rng):
-    ...     return {"largest": rng.beta(n, 1, (replicates, len(n)))}
+    ...     return {"largest": rng.power(n, (replicates, len(n)))}
     >>> to_one = bl.converges_to("to-one", lambda s: s["largest"], 1)
     >>> result = bl.verify(uniform, [to_one], n=[100, 10_000], replicates=1000, rng=1)
     >>> figure = bl.redraw("to-one", result, width=3.4, font_size=8)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 import buffetlab as bl
+from buffetlab.evidence.measures import squared_deviations
 from buffetlab.papers.weighted_ibp.setting import Setting
 
 # Half the 1% by which a variance is meant to be caught.
@@ -125,7 +126,7 @@ def clt(
     if has_converging_variance(b):
         name, last = f"the variance of {'L_n' if share == 1 else 'L_n(B)'} over a_n", statistic[:, -1]
         constants.append(
-            bl.Constant(name, stated, variance_gain, (last - last.mean()) ** 2, VARIANCE_TOLERANCE * stated)
+            bl.Constant(name, stated, variance_gain, squared_deviations(last), VARIANCE_TOLERANCE * stated)
         )
         keywords["moments"] = moments
     return bl.converges_in_law(
@@ -160,7 +161,6 @@ def estimator_law(
         )
 
     last = statistic[:, -1][s["L"][:, -1] > 0]
-    spread = bl.Constant(
-        "the variance of β̂", variance, computed, (last - last.mean()) ** 2, VARIANCE_TOLERANCE * variance
-    )
+    squares = squared_deviations(last)
+    spread = bl.Constant("the variance of β̂", variance, computed, squares, VARIANCE_TOLERANCE * variance)
     return statistic, moments, [*constants, spread]

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special, stats
 
 import buffetlab as bl
+from buffetlab.evidence.measures import squared_deviations
 from buffetlab.papers.weighted_ibp.counts import CENTRING_TOLERANCE, VARIANCE_TOLERANCE, earlier, scaled
 from buffetlab.papers.weighted_ibp.following import Floats
 from buffetlab.papers.weighted_ibp.setting import Setting
@@ -124,7 +125,7 @@ def factor_constant(
         assert values is not None
         n, last = float(s.n[-1]), values[:, -1]
         beyond = n * (exactly(n, inf).variance - exactly(n, b.horizon(n)).variance)
-        return np.asarray(((last - last.mean()) ** 2 + beyond) / b.exact.spread(inf).value)
+        return np.asarray((squared_deviations(last) + beyond) / b.exact.spread(inf).value)
 
     tolerance = VARIANCE_TOLERANCE * (factor if factor > 1e-9 else 1.0)
     return bl.Constant(
