@@ -16,7 +16,7 @@ import click
 from benchmarks import peers, table
 from benchmarks.measure import COMPILED, Bench, Result
 from benchmarks.rows import ROWS
-from buffetlab.files import write_text
+from buffetlab.base.writing import write_text
 
 CHECKOUT = Path(__file__).parents[1]
 FILE = click.Path(exists=True, dir_okay=False, resolve_path=True)

@@ -17,7 +17,7 @@ from scipy import sparse, special, stats
 
 import buffetlab as bl
 from buffetlab.inference.features.sample import Sample
-from buffetlab.streams import root_sequence, stream
+from buffetlab.numerics.seeds import root_sequence, stream
 
 LEVEL = 0.95
 MODEL_UNITS = 10_000

@@ -13,8 +13,8 @@ import yaml
 from click.testing import CliRunner
 from studies import statements, tables_of
 
+from buffetlab.base.fingerprints import PACKAGE
 from buffetlab.cli import main
-from buffetlab.sources import PACKAGE
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from buffetlab import draws
-from buffetlab.compiled import lean_kernel
+from buffetlab.numerics import draws
+from buffetlab.numerics.compiled import lean_kernel
 
 
 def stream(seed, first=0):

@@ -10,8 +10,9 @@ import pytest
 from packaging.requirements import Requirement
 from workflow.running import CHECKOUT, command, run
 
-from buffetlab.sources import PACKAGE
-lazy from buffetlab import draws, numba_internals
+from buffetlab.base.fingerprints import PACKAGE
+lazy from buffetlab.numerics import draws
+lazy from buffetlab.numerics.compiled import caching_in, reference_counts, standard_gamma
 
 PROBE = """
 import json
@@ -53,7 +54,7 @@ def test_both_libraries_have_an_upper_bound():
 
 def test_no_other_module_reaches_into_them():
     inside = {
-        "numba_internals.py": r"numba\.(np|core|config)\b|_nrt\b",
+        "compiled.py": r"numba\.(np|core|config)\b|_nrt\b",
         "snakemake_internals.py": r"\bworkflow\.(?!basedir\b)\w",
     }
     files = [*PACKAGE.rglob("*.py"), *CHECKOUT.glob("workflow/rules/*.smk"), CHECKOUT / "Snakefile"]
@@ -66,7 +67,7 @@ def test_numba_runs_numpys_algorithms_on_our_bits():
     bits = np.random.SFC64()
     bits.state = bits.state | {"state": {"state": np.array(rng.item()[:4], np.uint64)}}
     try:
-        ours = numba_internals.standard_gamma(rng, 2.0)
+        ours = standard_gamma(rng, 2.0)
     except numba.TypingError:
         pytest.fail(moved("numba.np.random's next_uint64 or next_double"))
     assert ours == pytest.approx(np.random.Generator(bits).standard_gamma(2.0)), moved("numba's gamma")
@@ -74,7 +75,7 @@ def test_numba_runs_numpys_algorithms_on_our_bits():
 
 @pytest.mark.parametrize("kept", [True, False])
 def test_numba_counts_references_only_if_told_to(kept):
-    compiled = numba.njit(**numba_internals.reference_counts(kept))(lambda values: values[1:].sum())
+    compiled = numba.njit(**reference_counts(kept))(lambda values: values[1:].sum())
     assert compiled(np.ones(3)) == 2
     (code,) = compiled.inspect_llvm().values()
     assert ("NRT_adapt_ndarray_from_python" in code) == kept, moved("numba's option _nrt")
@@ -86,7 +87,7 @@ def one():
 
 def test_numba_caches_in_the_folder_that_was_set_when_it_decorated(tmp_path):
     before = numba.config.CACHE_DIR
-    with numba_internals.caching_in(tmp_path):
+    with caching_in(tmp_path):
         compiled = numba.njit(cache=True)(one)
     assert (compiled(), numba.config.CACHE_DIR) == (1, before)
     assert list(tmp_path.rglob("*.nbc")), moved("numba.config.CACHE_DIR")

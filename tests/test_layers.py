@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 import pytest
 
 import buffetlab as bl
-from buffetlab.sources import PACKAGE, imported_files
+from buffetlab.base.fingerprints import PACKAGE, imported_files
 from buffetlab.study.launch import HOME
 
 LAYERS = [

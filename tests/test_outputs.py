@@ -8,9 +8,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from buffetlab.errors import InputError
-from buffetlab.files import csv_text, write_text
-from buffetlab.outputs import Outputs
+from buffetlab.base.errors import InputError
+from buffetlab.base.writing import Outputs, csv_text, write_text
 
 
 def write(outputs, text, *names, **options):

@@ -1,7 +1,7 @@
 import mpmath
 import pytest
 
-from buffetlab.special import hazard, log_gamma_ratio, log_poisson
+from buffetlab.numerics.special import hazard, log_gamma_ratio, log_poisson
 
 ARGUMENTS = [1e-300, 1e-9, 0.3, 1, 7.5, 15.999, 16, 16.001, 100, 1e4, 1e8, 1e12, 1e15, 1e18, 1e100, 1e300]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from buffetlab import InputError
-from buffetlab.validation import finite_number, positive_number, whole_number
+from buffetlab.base.errors import finite_number, positive_number, whole_number
 
 
 @pytest.mark.parametrize("check", [finite_number, positive_number, whole_number])

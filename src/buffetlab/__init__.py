@@ -1,6 +1,8 @@
 """Verify limit theorems by simulation; fit the weighted Indian buffet process and Poisson-Kingman priors."""
 
 # Each name loads on first use, since NumPy, numba and SciPy take a second to import.
+lazy from buffetlab.base.errors import InputError
+lazy from buffetlab.base.incidence import Incidence
 lazy from buffetlab.claims.base import Claim, all_of
 lazy from buffetlab.claims.coverage import covers
 lazy from buffetlab.claims.finite import has_law, has_moments
@@ -8,10 +10,8 @@ lazy from buffetlab.claims.in_law import converges_in_law
 lazy from buffetlab.claims.moments import Constant, Moments
 lazy from buffetlab.claims.samples import Samples
 lazy from buffetlab.claims.to_limit import converges_to
-lazy from buffetlab.errors import InputError
 lazy from buffetlab.ibp.model import WeightedIBP
 lazy from buffetlab.ibp.weights import Discrete, Drifting, ShiftedGamma, Uniform
-lazy from buffetlab.incidence import Incidence
 lazy from buffetlab.inference.features.fitting import fit
 lazy from buffetlab.inference.mixture.base import NormalInverseGamma, NormalInverseWishart
 lazy from buffetlab.inference.mixture.elicitation import prior_for_clusters

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 
 
 class Commands(click.Group):

@@ -7,11 +7,10 @@ from ibp.references import LEVEL, assert_law, assert_mean, assert_same_law, rate
 from scipy import stats
 
 from buffetlab import Discrete, Drifting, ShiftedGamma, Uniform, WeightedIBP
-from buffetlab.draws import compiled_stream
 from buffetlab.ibp.expectations import expected_dishes, frequency_cumulant
 from buffetlab.ibp.rates import parameters
-from buffetlab.ibp.variates import binomial, poisson, poisson_envelope
 from buffetlab.ibp.weight_draws import drift_sum, weight_source
+from buffetlab.numerics.draws import binomial, compiled_stream, poisson, poisson_envelope
 
 TWO_POINTS = Discrete([1, 6], [0.8, 0.2])
 

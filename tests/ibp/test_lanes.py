@@ -6,10 +6,10 @@ from ibp.references import LEVEL, assert_mean, exact_moments
 from scipy import stats
 
 from buffetlab import Discrete, Uniform, WeightedIBP
-from buffetlab.draws import compiled_stream
 from buffetlab.ibp import matrix, paths
 from buffetlab.ibp.lanes import LANES, draw_exponentials, minus_log, new_lanes, seed_lanes
 from buffetlab.ibp.tastings import is_taken
+from buffetlab.numerics.draws import compiled_stream
 
 
 def test_minus_log_against_numpy():

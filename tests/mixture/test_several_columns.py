@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from buffetlab import InputError, NormalInverseGamma, NormalInverseWishart, fit_mixture, streams
+from buffetlab import InputError, NormalInverseGamma, NormalInverseWishart, fit_mixture
 from buffetlab.inference.mixture import chains, density
+from buffetlab.numerics.seeds import stream
 
 CENTRES = np.array([[0, 0, 0], [4, 9, 9], [9, 0, 3]])
 TRUTH = np.repeat([0, 1, 2], [70, 50, 30])
@@ -137,7 +138,7 @@ def test_no_generator_outlives_a_fit(monkeypatch, sampler):
         pass
 
     def watched(*key):
-        made.append(weakref.ref(rng := Watched(streams.stream(*key).bit_generator)))
+        made.append(weakref.ref(rng := Watched(stream(*key).bit_generator)))
         return rng
 
     for module in chains, density:

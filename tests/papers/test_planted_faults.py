@@ -61,7 +61,7 @@ FAULTS = {
     ),
     "two replicates sharing a stream": (
         (
-            "draws.py",
+            "numerics/draws.py",
             "offset = (rng.first + np.uint64(replicate)) * _GOLDEN",
             "offset = np.uint64((np.int64(rng.first) + replicate) or 7) * _GOLDEN",
         ),

@@ -10,7 +10,7 @@ from ibp.references import pattern_means, rates
 from scipy import stats
 
 import buffetlab as bl
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.ibp.continuation import expected_unborn
 from buffetlab.ibp.rates import parameters
 from buffetlab.ibp.weights import Constant, Discrete, Drifting, Given, ShiftedGamma, Uniform, as_law

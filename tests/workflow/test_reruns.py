@@ -7,7 +7,7 @@ import pytest
 import yaml
 from workflow.running import CHECKOUT, CONFIG, DRAWING, JUDGING, command, contents, edit, jobs, run
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.pipeline.planning import make_plan
 from buffetlab.study.folders import Folders
 

@@ -7,9 +7,8 @@ from importlib import invalidate_caches
 import pytest
 from workflow.running import run
 
-from buffetlab import sources
+from buffetlab.base.fingerprints import PACKAGE, _release, dependencies, fingerprint, imported_files
 from buffetlab.pipeline.plan import DRAWING
-from buffetlab.sources import PACKAGE, dependencies, fingerprint, imported_files
 from buffetlab.study.names import bundled
 
 
@@ -20,7 +19,7 @@ def changes(tmp_path, monkeypatch):
     def fresh(module):
         invalidate_caches()
         imported_files.cache_clear()
-        sources._release.cache_clear()
+        _release.cache_clear()
         return fingerprint(module)
 
     def changes(module, files, folder="mine"):
@@ -72,7 +71,7 @@ def test_a_librarys_version_counts(changes, tmp_path):
     (tmp_path / "site-packages/library-2.dist-info").mkdir()
     (tmp_path / "site-packages/library-2.dist-info/METADATA").write_text("Name: library\nVersion: 2\n")
     invalidate_caches()
-    sources._release.cache_clear()
+    _release.cache_clear()
     assert fingerprint("user") != before
 
 

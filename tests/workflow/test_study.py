@@ -25,7 +25,7 @@ lazy from coins.process import heads
 lazy from statements import EXACT
 
 import buffetlab as bl
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.pipeline.planning import make_plan
 from buffetlab.study.tables import conclude, read_table
 from buffetlab.study.timing import summary

@@ -10,8 +10,8 @@ if SOURCES.is_dir():
     sys.path.insert(0, str(SOURCES))
     os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [str(SOURCES), os.getenv("PYTHONPATH")])))
 
-from buffetlab.errors import InputError
-from buffetlab.parallel import thread_count
+from buffetlab.base.errors import InputError
+from buffetlab.numerics.parallel import thread_count
 from buffetlab.pipeline.plan import PLAN_VARIABLE, Plan
 from buffetlab.pipeline.snakemake_internals import Invocation
 

@@ -8,8 +8,8 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from buffetlab.base.errors import InputError
 from buffetlab.claims.samples import OfSamples, Samples
-from buffetlab.errors import InputError
 from buffetlab.evidence import tolerances as tolerance_keys
 from buffetlab.evidence.findings import Finding
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from buffetlab.base.errors import InputError, finite_number
 from buffetlab.claims import curves as drawn
 from buffetlab.claims.base import Claim, Curve, Keywords, Part, of_part
 from buffetlab.claims.moments import (
@@ -23,10 +24,8 @@ from buffetlab.claims.moments import (
     sample_tests,
 )
 from buffetlab.claims.samples import Samples
-from buffetlab.errors import InputError
 from buffetlab.evidence.findings import Finding
 from buffetlab.evidence.measures import Floats, Measure, marked, proportion
-from buffetlab.validation import finite_number
 
 SHOWN_LEVEL = 0.95
 

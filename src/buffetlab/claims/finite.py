@@ -6,11 +6,11 @@ from typing import Any, Unpack
 import numpy as np
 from scipy import special
 
+from buffetlab.base.errors import InputError
 from buffetlab.claims import curves as drawn
 from buffetlab.claims.base import Claim, Curve, Keywords, Part, of_part
 from buffetlab.claims.moments import Constants, limits_of, moment_tests, moments_at
 from buffetlab.claims.samples import OfSamples, Samples
-from buffetlab.errors import InputError
 from buffetlab.evidence.exact import same_law, uniform_tests
 from buffetlab.evidence.findings import Finding
 from buffetlab.evidence.laws import Law

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from buffetlab.base.errors import InputError
 from buffetlab.claims import curves as drawn
 from buffetlab.claims.base import Claim, Curve, Keywords, Part, evaluated, of_part
 from buffetlab.claims.moments import (
@@ -23,7 +24,6 @@ from buffetlab.claims.moments import (
     sample_tests,
 )
 from buffetlab.claims.samples import OfSamples, Samples
-from buffetlab.errors import InputError
 from buffetlab.evidence.findings import Finding
 from buffetlab.evidence.laws import Law
 from buffetlab.evidence.measures import Floats, Measure, average, marked, normality, uniformity, variance

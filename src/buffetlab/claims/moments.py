@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from buffetlab.base.errors import InputError
 from buffetlab.claims.base import evaluated
 from buffetlab.claims.samples import Samples
-from buffetlab.errors import InputError
 from buffetlab.evidence.constants import EXPONENTS, Along, Limit, settle
 from buffetlab.evidence.exact import UNSEEN_SDS, mean_test
 from buffetlab.evidence.findings import Finding

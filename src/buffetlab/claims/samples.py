@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError, parameters_of
 from buffetlab.evidence.measures import Floats
 from buffetlab.evidence.tolerances import DEFAULTS
-from buffetlab.streams import branch, stream
-from buffetlab.validation import parameters_of
+from buffetlab.numerics.seeds import branch, stream
 
 
 @dataclass(frozen=True, eq=False)

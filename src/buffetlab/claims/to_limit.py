@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from buffetlab.base.errors import InputError
 from buffetlab.claims import curves as drawn
 from buffetlab.claims.base import Claim, Curve, Keywords, Part, of_part
 from buffetlab.claims.moments import (
@@ -19,7 +20,6 @@ from buffetlab.claims.moments import (
     sample_tests,
 )
 from buffetlab.claims.samples import OfSamples, Samples
-from buffetlab.errors import InputError
 from buffetlab.evidence.findings import Finding
 from buffetlab.evidence.measures import Floats, Measure, average, marked, normality
 

@@ -9,8 +9,8 @@ import click
 lazy import numpy as np
 lazy import pandas as pd
 
+from buffetlab.base.errors import InputError
 from buffetlab.commands.options import FILE, FILE_KEYWORDS, file_options, force
-from buffetlab.errors import InputError
 lazy from buffetlab.commands.mixture_files import checked_outputs, save_fit
 lazy from buffetlab.inference.mixture.base import NormalInverseGamma
 lazy from buffetlab.inference.mixture.elicitation import prior_for_clusters

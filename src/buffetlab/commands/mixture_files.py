@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from buffetlab.files import csv_text, write_text
+from buffetlab.base.writing import Outputs, csv_text, write_text
 from buffetlab.inference.mixture.result import MixtureFit
-from buffetlab.outputs import Outputs
 from buffetlab.plots.style import save, styled
 from buffetlab.summaries.unrecorded import is_plot
 

@@ -10,10 +10,9 @@ from typing import Any, TextIO
 
 import click
 
+from buffetlab.base.errors import InputError
+from buffetlab.base.writing import atomic, refuse_to_replace
 from buffetlab.commands.options import count
-from buffetlab.errors import InputError
-from buffetlab.files import atomic
-from buffetlab.outputs import refuse_to_replace
 lazy from buffetlab.ibp.model import WeightedIBP
 lazy from buffetlab.ibp.weights import Discrete, ShiftedGamma, Uniform
 lazy from buffetlab.tables.presence import counted

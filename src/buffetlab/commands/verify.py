@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
+from buffetlab.base.errors import InputError
 from buffetlab.commands import options
-from buffetlab.errors import InputError
 lazy from buffetlab.study.launch import config_file, run_study
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special, stats
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.evidence.measures import Floats
 from buffetlab.scipy_laws import is_discrete
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from buffetlab.errors import InputError
-from buffetlab.validation import finite_number
+from buffetlab.base.errors import InputError, finite_number
 
 DEFAULTS = {
     "ks": 0.04,

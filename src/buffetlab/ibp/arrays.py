@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.compiled import inlined, kernel
+from buffetlab.numerics.compiled import inlined, kernel
 
 type Floats = NDArray[np.float64]
 type Integers = NDArray[np.int32]

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from buffetlab import draws
-from buffetlab.compiled import lean_kernel
-from buffetlab.draws import Stream
 from buffetlab.ibp.arrays import Floats
 from buffetlab.ibp.blocks import should_stop
 from buffetlab.ibp.rates import Parameters, new_dish_rate
-from buffetlab.ibp.variates import binomial, poisson
 from buffetlab.ibp.weight_draws import GAMMA, Source, base_sum_ceiling, draw_base_sum, drift_sum
+from buffetlab.numerics import draws
+from buffetlab.numerics.compiled import lean_kernel
+from buffetlab.numerics.draws import Stream, binomial, poisson
 
 # The record of a rung: L_n, those of its dishes that lie in the subset, then one column per tally.
 ALL, IN_SUBSET, TALLIES = range(3)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from buffetlab import draws
-from buffetlab.compiled import inlined
 from buffetlab.ibp.arrays import Floats
-from buffetlab.parallel import ordered_map, progress_bar, thread_count
-from buffetlab.streams import Seed, root_sequence
+from buffetlab.numerics import draws
+from buffetlab.numerics.compiled import inlined
+from buffetlab.numerics.parallel import ordered_map, progress_bar, thread_count
+from buffetlab.numerics.seeds import Seed, root_sequence
 
 _BLOCK_SECONDS = 0.005
 _BRIEF_SECONDS = 0.05

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab import draws
-from buffetlab.compiled import inlined, lean_kernel
-from buffetlab.draws import Stream
 from buffetlab.ibp.arrays import Floats, Integers, unsigned
 from buffetlab.ibp.rates import mass_needed
 from buffetlab.ibp.tastings import Chunk
+from buffetlab.numerics import draws
+from buffetlab.numerics.compiled import inlined, lean_kernel
+from buffetlab.numerics.draws import Stream
 
 LANES = 64
 RUN = 8

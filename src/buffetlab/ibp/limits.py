@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab import draws
-from buffetlab.compiled import lean_kernel
-from buffetlab.draws import Stream
 from buffetlab.ibp.arrays import Floats
 from buffetlab.ibp.blocks import is_cancelled
 from buffetlab.ibp.expectations import expected_dishes, frequency_cumulant
 from buffetlab.ibp.rates import Parameters, inclusion, is_born, new_dish_rate
+from buffetlab.numerics import draws
+from buffetlab.numerics.compiled import lean_kernel
+from buffetlab.numerics.draws import Stream
 
 _TOLERANCE = 0.01
 _CHEAP_BIRTHS = 32

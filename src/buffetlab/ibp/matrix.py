@@ -4,9 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from buffetlab import draws
-from buffetlab.compiled import lean_kernel
-from buffetlab.draws import Stream
+from buffetlab.base.incidence import Incidence
 from buffetlab.ibp import requests
 from buffetlab.ibp.arrays import Floats, Integers, with_room
 from buffetlab.ibp.blocks import Block, should_stop, supervised
@@ -16,9 +14,11 @@ from buffetlab.ibp.rates import Parameters
 from buffetlab.ibp.tastings import Chunk, accumulate, capacities, draw_births, follow
 from buffetlab.ibp.weight_draws import draw_weights, weight_source
 from buffetlab.ibp.weights import WeightLaw
-from buffetlab.incidence import Incidence
-from buffetlab.special import hazard
-from buffetlab.streams import Seed, root_sequence
+from buffetlab.numerics import draws
+from buffetlab.numerics.compiled import lean_kernel
+from buffetlab.numerics.draws import Stream
+from buffetlab.numerics.seeds import Seed, root_sequence
+from buffetlab.numerics.special import hazard
 
 _ONES_A_CALL = 2**22
 """Between two chances to stop. Each call starts a new clock, so seeded results depend on it."""

@@ -9,16 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError, finite_number, whole_number
+from buffetlab.base.incidence import Incidence
 from buffetlab.ibp import counting, requests, simulation
 from buffetlab.ibp.arrays import Floats
 from buffetlab.ibp.blocks import Batch
 from buffetlab.ibp.matrix import sample_incidence
 from buffetlab.ibp.rates import Parameters, parameters
 from buffetlab.ibp.weights import MAX_WEIGHT, MIN_WEIGHT, Given, WeightLaw, as_law
-from buffetlab.incidence import Incidence
-from buffetlab.streams import Seed
-from buffetlab.validation import finite_number, whole_number
+from buffetlab.numerics.seeds import Seed
 
 HORIZON = 50
 """The default multiple of the largest n up to which a path runs to find Z."""

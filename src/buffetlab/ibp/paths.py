@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab.compiled import inlined, lean_kernel
-from buffetlab.draws import Stream, start_replicate
 from buffetlab.ibp import arrays
 from buffetlab.ibp.arrays import ZERO, Floats, Integers
 from buffetlab.ibp.blocks import Block, is_cancelled, should_stop
@@ -15,6 +13,8 @@ from buffetlab.ibp.rates import Parameters, inclusion
 from buffetlab.ibp.rounds import Queue, enqueue, new_queue, run_rounds
 from buffetlab.ibp.tastings import Chunk, accumulate, capacities, draw_births
 from buffetlab.ibp.weight_draws import Source, draw_weights
+from buffetlab.numerics.compiled import inlined, lean_kernel
+from buffetlab.numerics.draws import Stream, start_replicate
 
 # These sizes and the threshold decide the order of the draws, so seeded results depend on them.
 _FIRST_CHUNK = 128

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from buffetlab.compiled import inlined, kernel
 from buffetlab.ibp.arrays import Floats
-from buffetlab.special import log_gamma_ratio
+from buffetlab.numerics.compiled import inlined, kernel
+from buffetlab.numerics.special import log_gamma_ratio
 
 
 class Parameters(NamedTuple):

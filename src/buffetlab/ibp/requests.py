@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError, whole_number
 from buffetlab.ibp.arrays import Floats
 from buffetlab.ibp.weights import Drifting, Given, SciPyLaw, WeightLaw
-from buffetlab.validation import whole_number
 
 EXACT_INTEGERS = 2.0**53 - 1
 MAX_ROWS = 5e7

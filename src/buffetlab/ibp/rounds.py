@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab.compiled import inlined, lean_kernel
 from buffetlab.ibp.arrays import Floats, Integers, unsigned
 from buffetlab.ibp.lanes import Lanes, draw_exponentials
 from buffetlab.ibp.rates import inclusion
 from buffetlab.ibp.tastings import Chunk, is_taken
+from buffetlab.numerics.compiled import inlined, lean_kernel
 
 _CAPACITY = 512
 """A multiple of the lanes. Seeded results depend on it."""

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from buffetlab.draws import compiled_stream
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.ibp import arrays, requests
 from buffetlab.ibp.arrays import Floats
 from buffetlab.ibp.blocks import Batch, Block, Fill, should_stop
@@ -20,7 +19,8 @@ from buffetlab.ibp.requests import refuse_above
 from buffetlab.ibp.urns import urn_paths
 from buffetlab.ibp.weight_draws import draw_weights, weight_source
 from buffetlab.ibp.weights import WeightLaw
-from buffetlab.streams import stream
+from buffetlab.numerics.draws import compiled_stream
+from buffetlab.numerics.seeds import stream
 
 SAMPLERS = ("auto", "urns", "tastings", "literal")
 _URNS_FROM = 300

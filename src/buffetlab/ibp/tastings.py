@@ -7,12 +7,12 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from buffetlab import draws
-from buffetlab.compiled import inlined, lean_kernel
-from buffetlab.draws import Stream
 from buffetlab.ibp.arrays import Floats, Integers, unsigned
 from buffetlab.ibp.rates import Parameters, inclusion, new_dish_rate
 from buffetlab.ibp.requests import MAX_STORED, refuse_above
+from buffetlab.numerics import draws
+from buffetlab.numerics.compiled import inlined, lean_kernel
+from buffetlab.numerics.draws import Stream
 
 _COINS_ABOVE = 0.3
 _COIN_RUN = 64

@@ -10,16 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab import draws
-from buffetlab.compiled import inlined, kernel, lean_kernel
-from buffetlab.draws import Stream
 from buffetlab.ibp import arrays
 from buffetlab.ibp.arrays import ZERO, Floats, with_room
 from buffetlab.ibp.blocks import should_stop
 from buffetlab.ibp.limits import Unborn, draw_frequency, draw_later_mass
 from buffetlab.ibp.rates import Parameters, is_born, new_dish_rate
-from buffetlab.ibp.variates import binomial
-from buffetlab.special import hazard
+from buffetlab.numerics import draws
+from buffetlab.numerics.compiled import inlined, kernel, lean_kernel
+from buffetlab.numerics.draws import Stream, binomial
+from buffetlab.numerics.special import hazard
 
 _STAGE_BIRTHS = 256.0
 _DISH_TASTINGS = 32.0

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab import draws
-from buffetlab.compiled import lean_kernel
-from buffetlab.draws import Stream
 from buffetlab.ibp.arrays import Floats
 from buffetlab.ibp.blocks import Block, is_cancelled
-from buffetlab.ibp.variates import binomial
 from buffetlab.ibp.weights import Discrete, Drifting, Given, SciPyLaw, ShiftedGamma, Uniform, WeightLaw
-from buffetlab.streams import stream
+from buffetlab.numerics import draws
+from buffetlab.numerics.compiled import lean_kernel
+from buffetlab.numerics.draws import Stream, binomial
+from buffetlab.numerics.seeds import stream
 
 CONSTANT, DISCRETE, GAMMA, UNIFORM, TABLE = range(5)
 _DRIFT_TERMS = 256

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError, finite_number
 from buffetlab.scipy_laws import Distribution, is_scipy_law
-from buffetlab.validation import finite_number
 
 MIN_WEIGHT, MAX_WEIGHT = 1e-100, 1e100
 """Within these, sums of squared weights and ratios of weights to c neither overflow nor underflow."""

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from buffetlab.errors import InputError
-from buffetlab.incidence import Incidence
+from buffetlab.base.errors import InputError
+from buffetlab.base.incidence import Incidence
 from buffetlab.inference.features.fitting import fit
 from buffetlab.inference.features.groups import GroupComparison, members
 from buffetlab.inference.features.report import Report
-from buffetlab.parallel import progress_bar
-from buffetlab.streams import Seed
+from buffetlab.numerics.parallel import progress_bar
+from buffetlab.numerics.seeds import Seed
 from buffetlab.summaries.groups import titled
 from buffetlab.summaries.saving import checked_outputs, json_text, save_report
 from buffetlab.tables.presence import presence

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 lazy from scipy.stats import geninvgauss
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.kingman.table import UNSETTLED, Floats, MassTable, tabulate
 
 

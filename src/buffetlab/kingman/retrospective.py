@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab import draws
-from buffetlab.compiled import kernel, lean_kernel
-from buffetlab.draws import Stream
 from buffetlab.kingman.sticks import draw_step
 from buffetlab.kingman.table import Floats
+from buffetlab.numerics import draws
+from buffetlab.numerics.compiled import kernel, lean_kernel
+from buffetlab.numerics.draws import Stream
 
 
 @dataclass(frozen=True)

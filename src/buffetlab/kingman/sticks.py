@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from buffetlab import draws
-from buffetlab.compiled import inlined, lean_kernel
-from buffetlab.draws import Stream
 from buffetlab.kingman.table import Floats
+from buffetlab.numerics import draws
+from buffetlab.numerics.compiled import inlined, lean_kernel
+from buffetlab.numerics.draws import Stream
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 
 type Floats = NDArray[np.float64]
 

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from buffetlab.errors import InputError
-from buffetlab.validation import finite_number
+from buffetlab.base.errors import InputError, finite_number
 
 
 def family_of(key: str, spec: Any, families: Mapping[str, str]) -> tuple[str, Any]:

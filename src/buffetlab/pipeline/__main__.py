@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.pipeline.plan import Plan
 
 MODULES = {"simulate": "simulating", "measure": "measuring"}

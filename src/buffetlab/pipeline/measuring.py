@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from buffetlab.files import write_text
+from buffetlab.base.writing import write_text
 from buffetlab.pipeline.plan import Plan
 from buffetlab.pipeline.simulating import refuse_if_edited
 from buffetlab.study import measuring

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from buffetlab.files import atomic
-from buffetlab.sources import PACKAGE, fingerprint
+from buffetlab.base.fingerprints import PACKAGE, fingerprint
+from buffetlab.base.writing import atomic
 from buffetlab.study.folders import Folders
 
 # Tells the Snakemake of a cluster job where the plan is.

@@ -13,10 +13,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
+from buffetlab.base.fingerprints import PACKAGE, digest, fingerprint
 from buffetlab.pipeline.plan import Code, Plan, PlannedScenario, Step
 from buffetlab.report.contents import PAGES, Contents
-from buffetlab.sources import PACKAGE, digest, fingerprint
 from buffetlab.study.config import DEFAULT, TEXT_KEYS, WITHOUT_EFFECT, Study, build, load_study
 from buffetlab.study.folders import FITS, MANIFEST, RESULTS, Folders
 from buffetlab.study.launch import CALLER_FOLDER, HOME

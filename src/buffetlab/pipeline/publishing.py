@@ -4,9 +4,9 @@ from contextlib import chdir
 from functools import partial
 from importlib import import_module
 
-from buffetlab.errors import InputError
-from buffetlab.files import write_text
-from buffetlab.pipeline.forks import in_processes
+from buffetlab.base.errors import InputError
+from buffetlab.base.writing import write_text
+from buffetlab.numerics.parallel import in_processes
 from buffetlab.pipeline.plan import Plan
 from buffetlab.study.folders import FITS, MANIFEST
 from buffetlab.study.measuring import Measurements

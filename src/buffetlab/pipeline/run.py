@@ -11,9 +11,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from buffetlab.errors import InputError
-from buffetlab.outputs import Outputs
-from buffetlab.pipeline.forks import in_processes
+from buffetlab.base.errors import InputError
+from buffetlab.base.writing import Outputs
+from buffetlab.numerics.parallel import in_processes
 from buffetlab.pipeline.plan import Plan
 from buffetlab.study.config import build
 from buffetlab.study.folders import FIGURES, FITS, RESULTS, WORK, Folders

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.pipeline.plan import Code, Plan, PlannedScenario
 from buffetlab.study.names import resolve
 from buffetlab.study.process import with_defaults

@@ -13,9 +13,8 @@ lazy from matplotlib import rc_context
 lazy from matplotlib.backends.backend_pdf import FigureCanvasPdf
 lazy from matplotlib.figure import Figure
 
-from buffetlab.errors import InputError
-from buffetlab.files import atomic
-from buffetlab.validation import finite_number
+from buffetlab.base.errors import InputError, finite_number
+from buffetlab.base.writing import atomic
 
 STYLE_SHEET = Path(__file__).with_name("journal.mplstyle")
 UNDATED: dict[str, dict[str, Any]] = {

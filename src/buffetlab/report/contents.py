@@ -9,9 +9,9 @@ from importlib import import_module
 from types import LazyImportType, UnionType
 from typing import Any
 
+from buffetlab.base.errors import InputError
 from buffetlab.claims.base import Claim
 from buffetlab.claims.samples import Samples
-from buffetlab.errors import InputError
 from buffetlab.plots.style import Look
 from buffetlab.report.declarations import Paper, Plot
 from buffetlab.report.default_figure import default_plot

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 lazy from matplotlib.figure import Figure
 lazy from pandas import DataFrame
 
+from buffetlab.base.errors import InputError
 from buffetlab.claims.samples import Samples
-from buffetlab.errors import InputError
 lazy from buffetlab.report.study_results import StudyResults
 
 # A dataclass evaluates its annotations, and would load the lazy imports. An alias is left unevaluated.

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 lazy from matplotlib.figure import Figure
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.plots.panels import panels
 from buffetlab.plots.style import save, styled
 from buffetlab.report.contents import Contents, data_file

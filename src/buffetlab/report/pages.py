@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from buffetlab.errors import InputError
-from buffetlab.files import write_text
+from buffetlab.base.errors import InputError
+from buffetlab.base.writing import write_text
 from buffetlab.report import latex, markdown
 from buffetlab.report.contents import PAGES, Contents
 from buffetlab.report.outline import Outline

@@ -14,9 +14,9 @@ from typing import Any
 import pandas as pd
 lazy from matplotlib.figure import Figure
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
+from buffetlab.base.writing import write_text
 from buffetlab.evidence.tolerances import DEFAULTS
-from buffetlab.files import write_text
 from buffetlab.plots.style import Look, styled
 from buffetlab.report import default_figure
 from buffetlab.report.contents import PAGES, Contents, data_file, declared_in

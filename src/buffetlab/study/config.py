@@ -12,13 +12,12 @@ from typing import Any
 lazy import jsonschema
 lazy import yaml
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError, whole_number
 from buffetlab.evidence import tolerances
 from buffetlab.study import names
 from buffetlab.study.launch import HOME
 from buffetlab.study.process import declared
 from buffetlab.study.scenario import FEWEST_REPLICATES, MOST_REPLICATES, Scenario, as_claims, sampling_of
-from buffetlab.validation import whole_number
 
 SCHEMA = HOME / "workflow" / "schemas" / "config.schema.yaml"
 DEFAULT = HOME / "config" / "default.yaml"

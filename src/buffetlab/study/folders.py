@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from buffetlab.errors import InputError
-from buffetlab.outputs import Outputs
+from buffetlab.base.errors import InputError
+from buffetlab.base.writing import Outputs
 
 # Below the out folder.
 RESULTS = Path("results")

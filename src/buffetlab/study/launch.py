@@ -10,8 +10,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from buffetlab.errors import InputError
-from buffetlab.sources import PACKAGE
+from buffetlab.base.errors import InputError
+from buffetlab.base.fingerprints import PACKAGE
 
 # A wheel carries the workflow inside the package; a checkout has it at its root.
 HOME = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from buffetlab import __version__
-from buffetlab.sources import PACKAGE, digest
+from buffetlab.base.fingerprints import PACKAGE, digest
 
 LIBRARIES = ("numba", "numpy", "scipy", "matplotlib", "pandas", "statsmodels")
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from buffetlab.base.errors import InputError
 from buffetlab.claims.base import Claim, Curve
 from buffetlab.claims.samples import Samples
-from buffetlab.errors import InputError
 from buffetlab.evidence.findings import Finding
 from buffetlab.study.process import blamed_on, declared
 from buffetlab.study.scenario import Scenario, as_text, refusal

@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.study.process import blamed_on
 lazy from buffetlab.claims.base import Claim
 

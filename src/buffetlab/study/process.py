@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from buffetlab.errors import InputError
-from buffetlab.validation import parameters_of
+from buffetlab.base.errors import InputError, parameters_of
 
 type Process = Callable[..., Mapping[str, Any]]
 # What the engine offers to a process that names it, besides the scenario's parameters.

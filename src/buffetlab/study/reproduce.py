@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.study.compare import differences, provenance_changes
 from buffetlab.study.folders import Folders
 from buffetlab.study.launch import run_study

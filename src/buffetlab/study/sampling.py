@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.errors import InputError
-from buffetlab.streams import branch, root_sequence, stream
+from buffetlab.base.errors import InputError
+from buffetlab.numerics.seeds import branch, root_sequence, stream
 from buffetlab.study.process import Process, blamed_on, call, declared
 
 # Replicates to a call of the process and to a random stream: enough that a Python loop over n, vectorised

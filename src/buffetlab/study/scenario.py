@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from buffetlab.base.errors import InputError, whole_number
 from buffetlab.claims.base import Claim
 from buffetlab.claims.samples import Samples
-from buffetlab.errors import InputError
 from buffetlab.evidence.tolerances import DEFAULTS
 from buffetlab.study.process import Process, blamed_on, declared, with_defaults
 from buffetlab.study.sampling import Sampling
-from buffetlab.validation import whole_number
 
 FEWEST_REPLICATES, MOST_REPLICATES = 10, 10**7
 MOST_CASES = 10_000

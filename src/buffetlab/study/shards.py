@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from buffetlab.errors import InputError
-from buffetlab.files import atomic
+from buffetlab.base.errors import InputError
+from buffetlab.base.writing import atomic
 from buffetlab.study.sampling import Columns, Sampling
 
 # A zip file's own checksums leave out its directory, so its comment, which ends it, holds one of the whole.

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from buffetlab.base.writing import csv_text, write_text
 from buffetlab.evidence.verdicts import FAILING
-from buffetlab.files import csv_text, write_text
 
 TEXT = "claim scenario group model about label outside control erratum constant title source statement paper"
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 
 COLUMNS = {"s": "seconds", "cpu_time": "CPU s", "max_rss": "peak MB"}
 

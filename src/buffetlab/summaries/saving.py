@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 lazy import pandas as pd
 
-from buffetlab.files import csv_text, write_text
-from buffetlab.outputs import Outputs
-from buffetlab.parallel import progress_bar
+from buffetlab.base.writing import Outputs, csv_text, write_text
+from buffetlab.numerics.parallel import progress_bar
 from buffetlab.summaries.fit import Results
 from buffetlab.summaries.groups import DIFFERENCE_COLUMNS, RICHNESS_COLUMNS
 from buffetlab.summaries.unrecorded import report_files

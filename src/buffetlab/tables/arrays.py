@@ -7,8 +7,8 @@ from typing import Any, cast
 import numpy as np
 from scipy import sparse
 
-from buffetlab.errors import InputError
-from buffetlab.incidence import Incidence
+from buffetlab.base.errors import InputError
+from buffetlab.base.incidence import Incidence
 from buffetlab.tables.presence import compressed, listed, presence
 lazy from buffetlab.tables.frames import labels_of
 lazy from buffetlab.tables.reader import read_incidence

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from buffetlab.errors import InputError
-from buffetlab.incidence import Incidence
+from buffetlab.base.errors import InputError
+from buffetlab.base.incidence import Incidence
 from buffetlab.tables.cells import BLANK, MISSING, NUMBER, TEXT, interpret
 from buffetlab.tables.headings import is_identifier, shape
 from buffetlab.tables.long import from_pairs

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.tables.cells import ANSWER, BLANK, MISSING, NUMBER, TEXT, Codes
 from buffetlab.tables.headings import FEATURE, is_identifier, is_named, shape
 from buffetlab.tables.presence import counted, listed

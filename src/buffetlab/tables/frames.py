@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.tables.cells import BLANK, NUMBER, Lexicon, interpret, spelled, tidy
 from buffetlab.tables.table import Table
 from buffetlab.tables.totals import without_closing_total

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from buffetlab.incidence import Incidence
+from buffetlab.base.incidence import Incidence
 from buffetlab.tables.cells import BLANK, MISSING, TEXT, Codes
 from buffetlab.tables.formats import matching
 from buffetlab.tables.layout import Plan

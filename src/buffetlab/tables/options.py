@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 
 
 @dataclass(kw_only=True)

@@ -11,8 +11,8 @@ import pandas as pd
 from scipy import sparse
 lazy from scipy.io import mminfo, mmread
 
-from buffetlab.errors import InputError
-from buffetlab.incidence import Incidence
+from buffetlab.base.errors import InputError
+from buffetlab.base.incidence import Incidence
 from buffetlab.tables.baskets import read_baskets, refuse_unflagged_baskets
 from buffetlab.tables.delimited import table_of
 from buffetlab.tables.frames import frame_table

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from buffetlab.errors import InputError
-from buffetlab.parallel import progress_bar
+from buffetlab.base.errors import InputError
+from buffetlab.numerics.parallel import progress_bar
 from buffetlab.tables.cells import Codes, Lexicon, interpret
 from buffetlab.tables.table import DELIMITERS, Rows, Table
 

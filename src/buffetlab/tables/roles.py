@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.tables import headings
 from buffetlab.tables.cells import ANSWER, BLANK, MISSING, NUMBER, TEXT
 from buffetlab.tables.formats import matching

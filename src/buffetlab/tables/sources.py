@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.tables.cells import spelled
 from buffetlab.tables.presence import listed
 

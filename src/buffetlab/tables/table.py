@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.tables.cells import BLANK, NUMBER, TEXT, Codes, Lexicon, number, tidy
 from buffetlab.tables.headings import is_named
 from buffetlab.tables.presence import counted, listed

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.tables.cells import BLANK, NUMBER, TEXT, Codes
 from buffetlab.tables.formats import headed_like
 from buffetlab.tables.headings import roles_named, shape

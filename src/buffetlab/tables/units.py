@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from buffetlab.errors import InputError
-from buffetlab.incidence import Incidence
+from buffetlab.base.errors import InputError
+from buffetlab.base.incidence import Incidence
 from buffetlab.tables.headings import is_identifier, is_unnamed
 from buffetlab.tables.options import ReadOptions
 from buffetlab.tables.ordering import sort_keys

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 from scipy import sparse
 
-from buffetlab.incidence import Incidence
+from buffetlab.base.incidence import Incidence
 from buffetlab.tables.cells import MISSING, TEXT, tidy
 from buffetlab.tables.formats import matching
 from buffetlab.tables.headings import FEATURE, UNIT, is_identifier, is_unnamed

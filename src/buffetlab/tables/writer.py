@@ -2,8 +2,8 @@
 
 from typing import TextIO
 
-from buffetlab.incidence import Incidence
-from buffetlab.parallel import progress_bar
+from buffetlab.base.incidence import Incidence
+from buffetlab.numerics.parallel import progress_bar
 
 
 def write_long(data: Incidence, file: TextIO) -> None:

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from buffetlab.errors import InputError
-from buffetlab.parallel import progress_bar
+from buffetlab.base.errors import InputError, whole_number
+from buffetlab.numerics.parallel import progress_bar
 from buffetlab.theory.gibbs import log_gibbs_weights
-from buffetlab.validation import whole_number
 
 MAX_ITEMS = 10**6
 DEPTH = 100.0

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from buffetlab.compiled import kernel
 from buffetlab.ibp import transforms
 from buffetlab.ibp.transforms import Floats
+from buffetlab.numerics.compiled import kernel
 from buffetlab.theory.schedule import Schedule, log_rates
 from buffetlab.theory.snapshot import Snapshot
 

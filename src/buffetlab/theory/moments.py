@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.ibp.transforms import Floats
 from buffetlab.ibp.weights import WeightLaw
 from buffetlab.theory import early

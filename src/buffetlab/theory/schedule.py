@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from buffetlab.compiled import kernel
 from buffetlab.ibp.transforms import Drift, Floats, Rule, rule
 from buffetlab.ibp.weights import Constant, Given, WeightLaw
-from buffetlab.special import log_gamma_ratio
+from buffetlab.numerics.compiled import kernel
+from buffetlab.numerics.special import log_gamma_ratio
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betainc, betaln, erf, expit, logit
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 
 _FAR = 600.0
 

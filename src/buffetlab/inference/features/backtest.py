@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.inference.features.chao import chao2_forecast
 from buffetlab.inference.features.core import estimate_with_core
 from buffetlab.inference.features.forecast import Forecaster
 from buffetlab.inference.features.quadrature import Floats
 from buffetlab.inference.features.sample import Sample
-from buffetlab.parallel import progress_bar
+from buffetlab.numerics.parallel import progress_bar
 
 
 @dataclass(frozen=True)

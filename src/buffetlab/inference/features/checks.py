@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.inference.features.backtest import Backtest, backtest, random_splits
 from buffetlab.inference.features.estimate import MIN_UNITS, Estimate
 from buffetlab.inference.features.likelihood import SpectrumLikelihood, log_decay, log_spectrum
 from buffetlab.inference.features.quadrature import Floats
 from buffetlab.inference.features.sample import Sample
-from buffetlab.parallel import progress_bar
-from buffetlab.streams import Seed, root_sequence, stream
+from buffetlab.numerics.parallel import progress_bar
+from buffetlab.numerics.seeds import Seed, root_sequence, stream
 from buffetlab.summaries import fit as wording
 
 # A report without weights never loads numba.

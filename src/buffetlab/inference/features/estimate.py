@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError, finite_number
 from buffetlab.inference.features.interval import normal_quantile
 from buffetlab.inference.features.likelihood import HistoryLikelihood, Likelihood
 from buffetlab.inference.features.quadrature import Floats
@@ -16,7 +16,6 @@ from buffetlab.inference.features.sample import Sample
 from buffetlab.inference.features.search import Space, crossing, summit
 from buffetlab.inference.features.spread import Jackknife, Widening, from_halves, halves, is_uneven
 from buffetlab.tables.presence import counted
-from buffetlab.validation import finite_number
 
 _GRADIENTS = {"alpha": (1, 0, 0), "beta": (0, 1, 0), "c": (0, -1, 1)}
 """In (log α, β, θ)."""

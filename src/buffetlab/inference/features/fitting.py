@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 lazy import pandas as pd
 
-from buffetlab.errors import InputError
-from buffetlab.incidence import Incidence
+from buffetlab.base.errors import InputError, finite_number, whole_number
+from buffetlab.base.incidence import Incidence
 from buffetlab.inference.features.chao import chao2_forecast, chao2_unseen
 from buffetlab.inference.features.checks import Checks
 from buffetlab.inference.features.core import estimate_with_core
@@ -20,11 +20,10 @@ from buffetlab.inference.features.interval import Interval, normal_quantile
 from buffetlab.inference.features.limit import limit_interval
 from buffetlab.inference.features.report import Report
 from buffetlab.inference.features.sample import Sample
-from buffetlab.streams import Seed, root_sequence
+from buffetlab.numerics.seeds import Seed, root_sequence
 from buffetlab.summaries.fit import boundaries
 from buffetlab.summaries.saving import CURVE_COLUMNS, as_frame
 from buffetlab.tables.arrays import as_incidence
-from buffetlab.validation import finite_number, whole_number
 
 
 def fit(data: Any, weights: Any = None, *, core: bool = True, robust: bool = True) -> Fit:

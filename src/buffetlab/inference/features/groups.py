@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 lazy import pandas as pd
 
-from buffetlab.errors import InputError
-from buffetlab.incidence import Incidence
+from buffetlab.base.errors import InputError, finite_number, whole_number
+from buffetlab.base.incidence import Incidence
 from buffetlab.inference.features.estimate import MIN_UNITS
 from buffetlab.inference.features.interval import normal_quantile
 from buffetlab.inference.features.rarefaction import Measured, Rarefaction
@@ -17,7 +17,6 @@ from buffetlab.inference.features.sample import Sample
 from buffetlab.summaries import groups as summary
 from buffetlab.summaries.saving import as_frame, strict
 from buffetlab.tables.presence import counted, listed
-from buffetlab.validation import finite_number, whole_number
 lazy from buffetlab.tables.frames import labels_of
 
 MAX_GROUPS = 1000

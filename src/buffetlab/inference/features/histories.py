@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from buffetlab.compiled import inlined, kernel, lean_kernel
 from buffetlab.inference.features.quadrature import ORDER, Floats, Rule, from_moments
-from buffetlab.parallel import progress_bar
+from buffetlab.numerics.compiled import inlined, kernel, lean_kernel
+from buffetlab.numerics.parallel import progress_bar
 
 type Indices = NDArray[np.int64]
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from scipy import special
 
-from buffetlab.errors import InputError
-from buffetlab.validation import finite_number
+from buffetlab.base.errors import InputError, finite_number
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError, finite_number, positive_number
 from buffetlab.inference.mixture.normals import Floats
-from buffetlab.validation import finite_number, positive_number
 
 
 @dataclass(frozen=True)

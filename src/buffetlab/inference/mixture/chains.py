@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab.draws import compiled_stream
 from buffetlab.inference.mixture.collapsed import run_collapsed
 from buffetlab.inference.mixture.conjugate import Clusters, Labels, Model, Sizes, clusters_of
 from buffetlab.inference.mixture.masses import first_state, prior_log_masses, tilt_of
@@ -17,8 +16,9 @@ from buffetlab.inference.mixture.on_sticks import run_on_sticks
 from buffetlab.inference.mixture.record import Record
 from buffetlab.inference.mixture.unrounding import Cells
 from buffetlab.kingman.prior import PoissonKingman
-from buffetlab.parallel import ordered_map, progress_bar
-from buffetlab.streams import branch, stream
+from buffetlab.numerics.draws import compiled_stream
+from buffetlab.numerics.parallel import ordered_map, progress_bar
+from buffetlab.numerics.seeds import branch, stream
 from buffetlab.theory.gibbs import log_gibbs_weights
 
 STARTING_CLUSTERS = (10, 1, 30, 3)

@@ -2,8 +2,6 @@
 
 import math
 
-from buffetlab.compiled import inlined, lean_kernel
-from buffetlab.draws import Stream, uniform
 from buffetlab.inference.mixture.conjugate import (
     HEIGHT,
     HEIGHT_WITHOUT,
@@ -27,6 +25,8 @@ from buffetlab.inference.mixture.normals import (
 from buffetlab.inference.mixture.record import Record, write_sweep
 from buffetlab.inference.mixture.split_merge import attempts, split_or_merge
 from buffetlab.inference.mixture.unrounding import Cells, unround
+from buffetlab.numerics.compiled import inlined, lean_kernel
+from buffetlab.numerics.draws import Stream, uniform
 
 PEAK, SCALE, POWER, SECOND, THIRD, PEAK_WITHOUT, SCALE_WITHOUT = range(7)
 """The columns of `Clusters.shapes`."""

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln, poch
 
-from buffetlab.compiled import inlined, lean_kernel
 from buffetlab.inference.mixture.base import NormalInverseWishart
 from buffetlab.inference.mixture.normals import (
     Floats,
@@ -24,6 +23,7 @@ from buffetlab.inference.mixture.normals import (
     normals_in,
     root_precision,
 )
+from buffetlab.numerics.compiled import inlined, lean_kernel
 
 type Labels = NDArray[np.int32]
 type Sizes = NDArray[np.int64]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.inference.mixture.base import Base, NormalInverseGamma, NormalInverseWishart
 from buffetlab.inference.mixture.normals import Floats
 from buffetlab.inference.mixture.pilot import fitted_base

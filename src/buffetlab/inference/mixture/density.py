@@ -10,8 +10,6 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from buffetlab.compiled import lean_kernel
-from buffetlab.draws import Stream, compiled_stream
 from buffetlab.inference.mixture.conjugate import Labels, Model, Sizes, log_predictive_constant
 from buffetlab.inference.mixture.masses import (
     Tilt,
@@ -24,7 +22,9 @@ from buffetlab.inference.mixture.masses import (
 )
 from buffetlab.inference.mixture.normals import Floats, Normals, draw_atom, normals_in
 from buffetlab.kingman.prior import PoissonKingman
-from buffetlab.streams import branch, stream
+from buffetlab.numerics.compiled import lean_kernel
+from buffetlab.numerics.draws import Stream, compiled_stream
+from buffetlab.numerics.seeds import branch, stream
 
 EMPTY_STICKS = 30
 """Drawn beyond the occupied ones. What is left after them is spread at its mean, the prior predictive."""

@@ -5,10 +5,9 @@ from collections.abc import Callable
 
 from scipy.optimize import brentq
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError, finite_number, whole_number
 from buffetlab.kingman.prior import PoissonKingman
 from buffetlab.theory.clusters import expected_clusters
-from buffetlab.validation import finite_number, whole_number
 
 
 def prior_for_clusters(

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError, finite_number, whole_number
 from buffetlab.inference.mixture.base import Base, NormalInverseGamma, NormalInverseWishart
 from buffetlab.inference.mixture.chains import SAMPLERS, run_chains
 from buffetlab.inference.mixture.conjugate import Model, clusters_of, model_of
@@ -19,8 +19,7 @@ from buffetlab.inference.mixture.result import MixtureFit
 from buffetlab.inference.mixture.rounding import rounding_cells
 from buffetlab.inference.mixture.unrounding import cells_of
 from buffetlab.kingman.prior import PoissonKingman
-from buffetlab.streams import Seed, root_sequence
-from buffetlab.validation import finite_number, whole_number
+from buffetlab.numerics.seeds import Seed, root_sequence
 
 MAX_SWEEPS = 10**8
 MAX_CHAINS = 200

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab.compiled import lean_kernel
-from buffetlab.draws import Stream, exponential, gamma, normal, uniform
 from buffetlab.inference.mixture.conjugate import Model, Sizes
 from buffetlab.inference.mixture.normals import Floats, Normals, draw_atom
 from buffetlab.kingman.mass import GammaTilt
 from buffetlab.kingman.prior import PoissonKingman
+from buffetlab.numerics.compiled import lean_kernel
+from buffetlab.numerics.draws import Stream, exponential, gamma, normal, uniform
 
 
 class Tilt(NamedTuple):

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.compiled import inlined, lean_kernel
-from buffetlab.draws import Stream, gamma, normal
+from buffetlab.numerics.compiled import inlined, lean_kernel
+from buffetlab.numerics.draws import Stream, gamma, normal
 
 type Floats = NDArray[np.float64]
 

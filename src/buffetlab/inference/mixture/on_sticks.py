@@ -6,8 +6,6 @@ loses its last point goes back into the share left. Nothing is truncated, and V(
 
 import math
 
-from buffetlab.compiled import lean_kernel
-from buffetlab.draws import Stream, uniform
 from buffetlab.inference.mixture.conjugate import Clusters, Model, as_index, free_slot, pick, summarise
 from buffetlab.inference.mixture.masses import Tilt, break_stick, draw_components, log_opening, update_masses
 from buffetlab.inference.mixture.normals import (
@@ -22,6 +20,8 @@ from buffetlab.inference.mixture.normals import (
 from buffetlab.inference.mixture.record import Record, write_sweep
 from buffetlab.inference.mixture.split_merge import attempts, split_or_merge
 from buffetlab.inference.mixture.unrounding import Cells, unround
+from buffetlab.numerics.compiled import lean_kernel
+from buffetlab.numerics.draws import Stream, uniform
 
 
 @lean_kernel

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln, multigammaln
 
-from buffetlab.draws import compiled_stream
 from buffetlab.inference.mixture.base import NormalInverseWishart
 from buffetlab.inference.mixture.chains import around_seeds
 from buffetlab.inference.mixture.collapsed import run_collapsed
@@ -17,7 +16,8 @@ from buffetlab.inference.mixture.conjugate import Labels, clusters_of, model_of
 from buffetlab.inference.mixture.normals import Floats
 from buffetlab.inference.mixture.record import Record
 from buffetlab.inference.mixture.unrounding import Cells
-from buffetlab.streams import branch, stream
+from buffetlab.numerics.draws import compiled_stream
+from buffetlab.numerics.seeds import branch, stream
 
 ROOT = np.random.SeedSequence(0)
 """Fixed, so that the base measure is a function of the data and not of the user's seed."""

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from buffetlab.compiled import kernel
 from buffetlab.inference.mixture.conjugate import Labels
 from buffetlab.inference.mixture.normals import Floats
+from buffetlab.numerics.compiled import kernel
 
 DRAWS = 200
 STARTS = 4

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 from buffetlab.inference.mixture.normals import Floats
 
 MAX_POINTS = 10**6

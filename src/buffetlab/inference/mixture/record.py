@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.compiled import lean_kernel
 from buffetlab.inference.mixture.conjugate import Clusters, Labels, Model, log_evidence
 from buffetlab.inference.mixture.normals import Floats, copy_table, dimension
+from buffetlab.numerics.compiled import lean_kernel
 
 
 class Record(NamedTuple):

@@ -12,7 +12,7 @@ from scipy.special import softmax
 lazy from arviz_stats.base import array_stats
 lazy from matplotlib.figure import Figure
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError, finite_number
 from buffetlab.inference.mixture.base import Base, NormalInverseWishart
 from buffetlab.inference.mixture.conjugate import Labels, Model
 from buffetlab.inference.mixture.density import BLOCK, Posterior, posterior_of
@@ -22,10 +22,9 @@ from buffetlab.inference.mixture.point_clustering import point_clustering
 from buffetlab.inference.mixture.points import Columns
 from buffetlab.inference.mixture.rounding import alike_for_ties
 from buffetlab.kingman.prior import PoissonKingman
-from buffetlab.streams import branch
+from buffetlab.numerics.seeds import branch
 from buffetlab.summaries.mixture import FEWEST_EFFECTIVE, WORST_R_HAT, mixture_summary
 from buffetlab.theory.clusters import cluster_pmf
-from buffetlab.validation import finite_number
 lazy from buffetlab.plots.mixture import Data, density_figure, pairs_figure
 
 GRID = 400

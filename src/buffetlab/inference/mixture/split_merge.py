@@ -2,8 +2,6 @@
 
 import math
 
-from buffetlab.compiled import inlined, lean_kernel
-from buffetlab.draws import Stream, exponential, uniform
 from buffetlab.inference.mixture.conjugate import (
     HEIGHT,
     LOG_PRIOR,
@@ -23,6 +21,8 @@ from buffetlab.inference.mixture.normals import (
     distance,
     root_precision,
 )
+from buffetlab.numerics.compiled import inlined, lean_kernel
+from buffetlab.numerics.draws import Stream, exponential, uniform
 
 
 @inlined

@@ -3,11 +3,11 @@
 import math
 from typing import NamedTuple
 
-from buffetlab.compiled import lean_kernel
-from buffetlab.draws import Stream, exponential, uniform
 from buffetlab.inference.mixture.base import NormalInverseWishart
 from buffetlab.inference.mixture.conjugate import Clusters, Model, weigh_alone
 from buffetlab.inference.mixture.normals import Floats, dimension, residual
+from buffetlab.numerics.compiled import lean_kernel
+from buffetlab.numerics.draws import Stream, exponential, uniform
 
 
 class Cells(NamedTuple):

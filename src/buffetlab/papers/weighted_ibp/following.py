@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from buffetlab.validation import finite_number
+from buffetlab.base.errors import finite_number
 
 type Floats = NDArray[np.float64]
 type Columns = dict[str, NDArray[Any]]

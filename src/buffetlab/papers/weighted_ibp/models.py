@@ -8,9 +8,9 @@ import numpy as np
 lazy from scipy.stats import pareto
 
 import buffetlab as bl
+from buffetlab.base.errors import finite_number
 from buffetlab.ibp.weights import WeightLaw, as_law
 from buffetlab.papers.families import family_of
-from buffetlab.validation import finite_number
 
 FAMILIES = {
     "uniform": "[low, high]",

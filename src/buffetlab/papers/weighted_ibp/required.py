@@ -6,9 +6,9 @@ from math import isfinite
 import pandas as pd
 
 import buffetlab as bl
+from buffetlab.numerics.seeds import Seed
 from buffetlab.papers.weighted_ibp.claims import corrected, growth, mean, strong_laws
 from buffetlab.papers.weighted_ibp.processes.paths import paths
-from buffetlab.streams import Seed
 
 
 def required_n(

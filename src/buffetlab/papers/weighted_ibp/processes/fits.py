@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 import buffetlab as bl
+from buffetlab.base.errors import finite_number
 from buffetlab.ibp.continuation import expected_unborn
 from buffetlab.ibp.model import HORIZON
 from buffetlab.ibp.rates import parameters as rate_parameters
 from buffetlab.papers.weighted_ibp.following import Columns
 from buffetlab.papers.weighted_ibp.models import buffet, described
-from buffetlab.validation import finite_number
 
 AHEAD = 4
 FALSE_GAP = 0.5

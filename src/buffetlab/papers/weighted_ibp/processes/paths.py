@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 import buffetlab as bl
+from buffetlab.base.errors import finite_number
 from buffetlab.ibp.model import HORIZON
 from buffetlab.papers.weighted_ibp import specimens
 from buffetlab.papers.weighted_ibp.following import FOLLOWED, Columns, along, grid
 from buffetlab.papers.weighted_ibp.models import buffet, described
-from buffetlab.validation import finite_number
 
 
 def _options(needs: frozenset[str], horizon: float) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from buffetlab.errors import InputError
+from buffetlab.base.errors import InputError
 
 type Seed = int | np.integer | np.random.SeedSequence | np.random.Generator | None
 

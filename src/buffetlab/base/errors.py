@@ -1,4 +1,4 @@
-"""Checks of the numbers that users pass in. Each returns a plain Python number or names what is wrong."""
+"""The one error that users are meant to see, and the checks of arguments that raise it."""
 
 import inspect
 import math
@@ -7,7 +7,14 @@ from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
-from buffetlab.errors import InputError
+# The one error that users are meant to see.
+
+
+class InputError(ValueError):
+    """A parameter, file or request that cannot be used. The message names the cause and the cure."""
+
+
+# Checks of the numbers that users pass in. Each returns a plain Python number or names what is wrong.
 
 LARGEST_WHOLE = 1e300
 

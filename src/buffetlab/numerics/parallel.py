@@ -1,14 +1,18 @@
-"""Pieces of compiled work on several threads, in order, with a progress bar when it takes long."""
+"""Work on several cores: threads for compiled code, and processes for what holds the GIL."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from typing import Any, Literal
+lazy from concurrent.futures import ProcessPoolExecutor
+lazy from multiprocessing import get_context
 
 from tqdm import tqdm
 
-from buffetlab.validation import whole_number
+from buffetlab.base.errors import whole_number
+
+# Pieces of compiled work on several threads, in order, with a progress bar when it takes long.
 
 QUIET_SECONDS = 2.0
 
@@ -60,3 +64,31 @@ def _threaded[Task, Result](
             yield queued.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+# Work that holds the GIL, such as drawing and compiling, on several cores.
+
+_work: Callable[[Any], None]
+
+
+def in_processes[Task](
+    work: Callable[[Task], None], tasks: Sequence[Task], most: int, start: Literal["fork", "spawn"]
+) -> None:
+    """`work(task)` for each task. The first task that fails raises here.
+
+    A fork needs no second import and no pickling of `work`, but may deadlock if this process has threads.
+    """
+    if (workers := min(most, len(tasks), thread_count(None))) <= 1:
+        list(map(work, tasks))
+        return
+    with ProcessPoolExecutor(workers, get_context(start), _remember, (work,)) as pool:
+        list(pool.map(_do, tasks))
+
+
+def _remember(work: Callable[[Any], None]) -> None:
+    global _work
+    _work = work
+
+
+def _do(task: Any) -> None:
+    _work(task)

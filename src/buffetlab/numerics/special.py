@@ -2,7 +2,7 @@
 
 import math
 
-from buffetlab.compiled import inlined, kernel
+from buffetlab.numerics.compiled import inlined, kernel
 
 _STIRLING_FROM = 16.0
 _HALF_LOG_TAU = 0.5 * math.log(math.tau)

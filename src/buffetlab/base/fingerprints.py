@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 lazy from importlib.metadata import distributions
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 INSTALLED = {"site-packages", "dist-packages"}
 
 
