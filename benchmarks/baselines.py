@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from benchmarks.measure import Bench
-from buffetlab.ibp.literal import customers
+from buffetlab.models.ibp.literal import customers
 
 LOOP = "NumPy loop"
 _BLOCK = 1 << 14

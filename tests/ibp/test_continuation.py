@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from buffetlab.ibp.continuation import expected_unborn
-from buffetlab.ibp.rates import parameters
-from buffetlab.ibp.weights import Constant, Discrete, Drifting, Given, ShiftedGamma, Uniform, as_law
+from buffetlab.models.ibp.limit import expected_unborn
+from buffetlab.models.ibp.rates import parameters
+from buffetlab.models.weights import Constant, Discrete, Drifting, Given, ShiftedGamma, Uniform, as_law
 
 MODELS = [(2, -2, 2.001), (1, 0, 1), (2, 0.5, -0.499), (3, 0.95, 200), (2, 0.99, 1)]
 TWO = Discrete([1, 20], [0.95, 0.05])

@@ -7,9 +7,8 @@ from ibp.references import LEVEL, assert_law, assert_mean, assert_same_law, rate
 from scipy import stats
 
 from buffetlab import Discrete, Drifting, ShiftedGamma, Uniform, WeightedIBP
-from buffetlab.ibp.expectations import expected_dishes, frequency_cumulant
-from buffetlab.ibp.rates import parameters
-from buffetlab.ibp.weight_draws import drift_sum, weight_source
+from buffetlab.models.ibp.rates import expected_dishes, frequency_cumulant, parameters
+from buffetlab.models.ibp.weight_draws import drift_sum, weight_source
 from buffetlab.numerics.draws import binomial, compiled_stream, poisson, poisson_envelope
 
 TWO_POINTS = Discrete([1, 6], [0.8, 0.2])

@@ -16,9 +16,8 @@ from ibp.references import assert_mean, assert_same_law
 from scipy import stats
 
 from buffetlab import Discrete, Drifting, InputError, ShiftedGamma, Uniform, WeightedIBP
-from buffetlab.ibp import blocks
-from buffetlab.ibp.expectations import expected_dishes
-from buffetlab.ibp.rates import parameters
+from buffetlab.models.ibp import blocks
+from buffetlab.models.ibp.rates import expected_dishes, parameters
 
 UNIFORM = WeightedIBP(2, 0.25, 1, Uniform(1, 3))
 UNIT = WeightedIBP(2, 0.25, 1)

@@ -6,9 +6,8 @@ from ibp.references import LEVEL, assert_mean, exact_moments
 from scipy import stats
 
 from buffetlab import Discrete, Uniform, WeightedIBP
-from buffetlab.ibp import matrix, paths
-from buffetlab.ibp.lanes import LANES, draw_exponentials, minus_log, new_lanes, seed_lanes
-from buffetlab.ibp.tastings import is_taken
+from buffetlab.models.ibp import matrix, paths
+from buffetlab.models.ibp.tastings import LANES, draw_exponentials, is_taken, minus_log, new_lanes, seed_lanes
 from buffetlab.numerics.draws import compiled_stream
 
 

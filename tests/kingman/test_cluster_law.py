@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from buffetlab import InputError, PoissonKingman, cluster_pmf, expected_clusters, prior_for_clusters
-from buffetlab.theory.gibbs import log_gibbs_weights
+from buffetlab.theory.clusters import log_gibbs_weights
 
 
 @pytest.mark.parametrize("n", [1, 2, 7, 82, 10**4])

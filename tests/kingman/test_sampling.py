@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
 from buffetlab import InputError, PoissonKingman, cluster_pmf, stick_cdf, stick_pdf
-from buffetlab.kingman.retrospective import fill_counts
+from buffetlab.models.kingman.sticks import fill_counts
 from buffetlab.theory.sticks import pitman_yor_log_odds_cdf, stick_log_odds_cdf
 
 PRIORS = [

@@ -3,8 +3,8 @@
 import pytest
 from studies import statements, tables_of
 
-from buffetlab.theory import mean
-from buffetlab.theory.dishes import Parameters
+from buffetlab.theory import limit_theorems
+from buffetlab.theory.limit_theorems import Parameters
 
 TWO_POINT = {"equally-likely": [1, 5]}
 LIMIT = Parameters.limit.fget
@@ -42,7 +42,7 @@ def test_lambda_off_by_a_ten_thousandth(beta, side, weights, monkeypatch):
 def test_the_bias_off_by_a_ten_thousandth(beta, side, weights, monkeypatch):
     claims = ["mean-clt-corrected", "prediction-clt-corrected", "interval-corrected"]
     assert not verdicts("paths", beta, weights, claims) & CAUGHT
-    monkeypatch.setattr(mean, "bias", off_by(mean.bias, 1 + side * 1e-4))
+    monkeypatch.setattr(limit_theorems, "bias", off_by(limit_theorems.bias, 1 + side * 1e-4))
     assert verdicts("paths", beta, weights, claims) == CAUGHT
 
 
@@ -58,11 +58,11 @@ def test_the_bias_off_by_a_ten_thousandth(beta, side, weights, monkeypatch):
 )
 def test_a_variance_factor_off_by_a_hundredth(factor, weights, claims, beta, side, monkeypatch):
     assert not verdicts("paths", beta, weights, claims) & CAUGHT
-    monkeypatch.setattr(mean, factor, off_by(getattr(mean, factor), 1 + side * 0.01))
+    monkeypatch.setattr(limit_theorems, factor, off_by(getattr(limit_theorems, factor), 1 + side * 0.01))
     assert verdicts("paths", beta, weights, claims) == CAUGHT
 
 
 @pytest.mark.parametrize("wrong", [lambda k, u: 7 * (k + 3) * u, lambda k, u: k**1.75 * u])
 def test_another_formula_for_the_variance(wrong, monkeypatch):
-    monkeypatch.setattr(mean, "mean_variance", wrong)
+    monkeypatch.setattr(limit_theorems, "mean_variance", wrong)
     assert verdicts("paths", 0, {"uniform": [1, 3]}, ["mean-lln", "mean-clt"]) == CAUGHT

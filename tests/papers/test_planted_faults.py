@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 FAULTS = {
     "weights left out of the inclusion probability": (
         (
-            "ibp/paths.py",
+            "models/ibp/paths.py",
             "r, r_sq = accumulate(model.c + sums[arrays.R_SUM], chunk, size)",
             "r, r_sq = accumulate(model.c + sums[arrays.R_SUM], chunk, size); chunk.weights[:size].fill(1.0)",
         ),
@@ -23,13 +23,13 @@ FAULTS = {
         {"sampler-moments"},
     ),
     "beta dropped from it": (
-        ("ibp/rates.py", "return u * total + beta", "return u * total"),
+        ("models/ibp/rates.py", "return u * total + beta", "return u * total"),
         "first-customers",
         {"sampler-moments"},
     ),
     "dishes taken together": (
         (
-            "ibp/lanes.py",
+            "models/ibp/tastings.py",
             "lanes.state[i] = draws.word(rng)",
             "lanes.state[i] = lanes.state[i - 1] if i % LANES else draws.word(rng)",
         ),
@@ -38,7 +38,7 @@ FAULTS = {
     ),
     "the rate from n in place of the weight sum": (
         (
-            "ibp/births.py",
+            "models/ibp/births.py",
             "base_sum += draw_base_sum(rng, source, replicate, served, step, scratch)",
             "base_sum += step",
         ),
@@ -46,13 +46,13 @@ FAULTS = {
         {"sampler-moments"},
     ),
     "the rate 3% high": (
-        ("ibp/rates.py", "return model.alpha * math.exp(", "return 1.03 * model.alpha * math.exp("),
+        ("models/ibp/rates.py", "return model.alpha * math.exp(", "return 1.03 * model.alpha * math.exp("),
         "growth",
         {"sampler-moments", "dishes-exact"},
     ),
     "the rate one customer late": (
         (
-            "ibp/expectations.py",
+            "models/ibp/rates.py",
             "lambda j: new_dish_rates(model, model.c + r * j)",
             "lambda j: new_dish_rates(model, model.c + r * (j + 1))",
         ),
@@ -69,28 +69,28 @@ FAULTS = {
         {"independent-replicates"},
     ),
     "an urn with one ball too many": (
-        ("ibp/limits.py", "max(total / r - for_it, 1e-300)", "total / r - for_it + 1.0"),
+        ("models/ibp/limit.py", "max(total / r - for_it, 1e-300)", "total / r - for_it + 1.0"),
         "mean",
         {"sampler-moments"},
     ),
     "4^2 for 4^3 in Theorem 1": (
-        ("kingman/sticks.py", "4**3", "4**2"),
+        ("models/kingman/sticks.py", "4**3", "4**2"),
         "sticks",
         {"stick-law", "stick-pitman-yor"},
     ),
     "the total mass of the wrong theta": (
-        ("kingman/mass.py", "standard_gamma(self.theta + 0.5", "standard_gamma(self.theta + 0.6"),
+        ("models/kingman/mass.py", "standard_gamma(self.theta + 0.5", "standard_gamma(self.theta + 0.6"),
         "sticks",
         {"stick-pitman-yor"},
     ),
     "2% of the births dropped": (
-        ("ibp/tastings.py", "count += height < top", "count += height < 0.98 * top"),
+        ("models/ibp/tastings.py", "count += height < top", "count += height < 0.98 * top"),
         "tasted",
         {"sampler-moments"},
     ),
     "rare dishes taken 0.5% too seldom": (
         (
-            "ibp/rounds.py",
+            "models/ibp/tastings.py",
             "is_taken(queue.clocks[k], inclusion(mass, beta, inverse))",
             "is_taken(queue.clocks[k], 0.995 * inclusion(mass, beta, inverse))",
         ),
@@ -98,7 +98,7 @@ FAULTS = {
         {"sampler-moments"},
     ),
     "Z taken from the last rung": (
-        ("ibp/model.py", "reach = horizon if limit else None", "reach = 1 if limit else None"),
+        ("models/ibp/model.py", "reach = horizon if limit else None", "reach = 1 if limit else None"),
         "tasted",
         {"sampler-moments"},
     ),

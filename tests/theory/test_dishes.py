@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from buffetlab.papers.weighted_ibp.distances import clt_distances, estimator_distances, lln_distances
-from buffetlab.theory.dishes import Parameters
+from buffetlab.theory.limit_theorems import Parameters
 
 
 @pytest.mark.parametrize("beta", [-2, 0.1, 0.5, 0.95])

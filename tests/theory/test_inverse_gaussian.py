@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from buffetlab.theory.inverse_gaussian import first_stick_moments, probability_cdf
+from buffetlab.theory.sticks import first_stick_moments, probability_cdf
 
 
 @pytest.mark.parametrize("b", [0.2, 1, 10])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import buffetlab as bl
-from buffetlab.theory.mean import corrected_mean
+from buffetlab.theory.limit_theorems import corrected_mean
 
 
 def test_unit_weights_need_no_correction():

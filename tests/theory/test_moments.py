@@ -11,11 +11,11 @@ from scipy import stats
 
 import buffetlab as bl
 from buffetlab.base.errors import InputError
-from buffetlab.ibp.continuation import expected_unborn
-from buffetlab.ibp.rates import parameters
-from buffetlab.ibp.weights import Constant, Discrete, Drifting, Given, ShiftedGamma, Uniform, as_law
+from buffetlab.models.ibp.limit import expected_unborn
+from buffetlab.models.ibp.rates import parameters
+from buffetlab.models.weights import Constant, Discrete, Drifting, Given, ShiftedGamma, Uniform, as_law
 from buffetlab.theory import moments
-from buffetlab.theory.dishes import Parameters
+from buffetlab.theory.limit_theorems import Parameters
 from buffetlab.theory.moments import Exact
 
 INF = math.inf

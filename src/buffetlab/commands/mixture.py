@@ -15,7 +15,7 @@ lazy from buffetlab.commands.mixture_files import checked_outputs, save_fit
 lazy from buffetlab.inference.mixture.base import NormalInverseGamma
 lazy from buffetlab.inference.mixture.elicitation import prior_for_clusters
 lazy from buffetlab.inference.mixture.fitting import fit_mixture
-lazy from buffetlab.kingman.prior import PoissonKingman
+lazy from buffetlab.models.kingman.prior import PoissonKingman
 lazy from buffetlab.tables.columns import read_columns, read_numbers
 
 PARAMETERS = {

@@ -13,8 +13,8 @@ import click
 from buffetlab.base.errors import InputError
 from buffetlab.base.writing import atomic, refuse_to_replace
 from buffetlab.commands.options import count
-lazy from buffetlab.ibp.model import WeightedIBP
-lazy from buffetlab.ibp.weights import Discrete, ShiftedGamma, Uniform
+lazy from buffetlab.models.ibp.model import WeightedIBP
+lazy from buffetlab.models.weights import Discrete, ShiftedGamma, Uniform
 lazy from buffetlab.tables.presence import counted
 lazy from buffetlab.tables.writer import write_long
 

@@ -1,18 +1,52 @@
-"""The first customers, one at a time, with the law of D_k held as a Gauss rule.
-
-Given the weights, every moment is built from sums along the path. Each node of the rule carries the
-expectations of those sums, and of their products, over the paths that it stands for.
-"""
+"""The exact moments over the first customers, taken one at a time. `late` goes on from where these end."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab.ibp import transforms
-from buffetlab.ibp.transforms import Floats
+from buffetlab.models.weights import Floats, compressed, gauss_rule
 from buffetlab.numerics.compiled import kernel
 from buffetlab.theory.schedule import Schedule, log_rates
-from buffetlab.theory.snapshot import Snapshot
+
+# What the exact moments need to know of the first n customers. docs/moments.md has the notation.
+
+# Given the weights, the mean of every statistic is a signed sum of these five.
+EDGE, BORN, RATE, UNBORN, BIAS = range(5)
+"""X_n/n, s_n, Λ_n, E(T_n | D_n) and E(b̂_n | W)."""
+
+
+class Snapshot(NamedTuple):
+    """Expectations over the weights at one n. A second snapshot holds their errors."""
+
+    means: Floats
+    covariance: Floats
+    """Of the five terms above."""
+    gap_noise: float
+    """E Var(V_n | W)."""
+    mean_noise: float
+    """E Var(K̄_n | W)."""
+    limit_noise: float
+    """E Var(E(Z | F_n, W) | W)."""
+    bias_noise: float
+    """E Var(b̂_n | W)."""
+    bias_link: float
+    """E Cov(V_n, b̂_n | W)."""
+    future: float
+    """E Var(Z | F_n)."""
+    undecided: float
+    """E U_n."""
+    spread: float
+    weighted_spread: float
+    count_variance: float
+    """Var E(L_n | W)."""
+    empty: float
+
+
+# The first customers, one at a time, with the law of D_k held as a Gauss rule.
+#
+# Given the weights, every moment is built from sums along the path. Each node of the rule carries the
+# expectations of those sums, and of their products, over the paths that it stands for.
 
 # What a node carries: 1, A, X, s, their products, h, and four sums of conditional moments of the K_k.
 ONE, A, X, S, AA, AX, AS, XX, XS, SS, H, SQUARES, GAP, CROSS, DRIFT = range(15)
@@ -27,7 +61,7 @@ _CARRIED = 39
 _FEW = 64
 _LONGEST_RECORD = 2**14
 
-_gauss_rule = kernel(transforms.gauss_rule)
+_gauss_rule = kernel(gauss_rule)
 
 
 @kernel
@@ -168,7 +202,7 @@ class Early:
         values, masses, _ = model.weight
         # Weights too rare to meet would only stretch the rules.
         met = np.cumsum(masses[::-1])[::-1] > 1e-16
-        self._weight = transforms.compressed(values[met], masses[met], model.origin, sizes[0])
+        self._weight = compressed(values[met], masses[met], model.origin, sizes[0])
         self._shifts = model.shifts(steps)
         self._first_kept = 1 if steps <= _LONGEST_RECORD else steps
         self._sums, self._chances, self._noise, self._kept = self._walk(steps, self._first_kept)

@@ -1,15 +1,16 @@
-"""A model as the exact moments see it: known weights first, if any, and then independent random ones."""
+"""A model as the exact moments see it, and its mean rate of new dishes at any customer."""
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from buffetlab.ibp.transforms import Drift, Floats, Rule, rule
-from buffetlab.ibp.weights import Constant, Given, WeightLaw
+from buffetlab.models.weights import Constant, Drift, Floats, Given, Rule, WeightLaw, rule
 from buffetlab.numerics.compiled import kernel
 from buffetlab.numerics.special import log_gamma_ratio
+
+# A model as the exact moments see it: known weights first, if any, and then independent random ones.
 
 
 @kernel
@@ -88,3 +89,96 @@ class Schedule:
         )
         shift = self.shift_total(served)[0] / n
         return float((base.second_moment + 2 * base.mean * shift + squares / n) / (base.mean + shift) ** 2)
+
+
+# E Λ_j and its sums, through the Laplace transform of the weights.
+
+_SUMMED = 256
+_POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(12)
+_FAR = 1e300
+
+
+def sum_rule(start: float, stop: float, summed: int = 0) -> tuple[Floats, Floats]:
+    """Nodes and weights for a sum over start ≤ j < stop of terms that vary like a power of j.
+
+    Terms before `summed` + 256 are taken singly, and the rest by the midpoint Euler-Maclaurin formula, on
+    panels in log j that widen towards the middle.
+    """
+    single = min(max(summed + _SUMMED - start, 1), stop - start)
+    nodes, start, count = start + np.arange(float(single)), start + single, stop - start - single
+    if count <= 0:
+        return nodes, np.ones(nodes.size)
+    span = math.log1p(count / (start - 0.5))
+    side = 2 * (1.6 ** np.arange(1 + math.floor(math.log(1 + span / 4, 1.6))) - 1)
+    edges = np.concatenate([side, [span / 2], span - side[::-1]])
+    halves = np.diff(edges)[:, None] / 2
+    points = (start - 0.5) * np.exp(edges[:-1, None] + halves * (_POINTS + 1))
+    # Far out the end corrections are lost in rounding, and would only cancel one another.
+    ends = np.array([start - 1, start, stop - 1, stop])[: 4 if start < 1e9 else 0]
+    weights = [
+        np.ones(nodes.size),
+        (points * halves * _WEIGHTS).ravel(),
+        np.array([-1, 1, 1, -1])[: ends.size] / 24,
+    ]
+    return np.concatenate([nodes, points.ravel(), ends]), np.concatenate(weights)
+
+
+@lru_cache(maxsize=4096)
+def rate_sum(model: Schedule, start: float, stop: float) -> tuple[float, float]:
+    """Σ E Λ_j over start ≤ j < stop, and its error."""
+    if stop < math.inf:
+        return _weighted_rates(model, *sum_rule(start, stop, model.known.size))
+    if model.beta >= 0:
+        return (math.inf, 0.0) if math.isfinite(model.law.mean) else (math.nan, math.inf)
+    nodes, weights = sum_rule(start, _FAR, model.known.size)
+    value, error = _weighted_rates(model, nodes, weights)
+    rest, rest_error = _weighted_rates(model, np.array([_FAR]), np.array([_FAR]))
+    unsettled = abs(model.drift.at(np.array(_FAR))) / model.law.low * (1 - model.beta)
+    return value - rest / model.beta, float(error - (rest_error + rest * unsettled) / model.beta)
+
+
+@lru_cache(maxsize=4096)
+def mean_rate(model: Schedule, served: float) -> tuple[float, float]:
+    """E Λ_n and its error."""
+    value, error = _weighted_rates(model, np.array([served]), np.ones(1))
+    return value, error + 1e-320
+
+
+def _weighted_rates(model: Schedule, served: Floats, weights: Floats) -> tuple[float, float]:
+    beta, shifts, sizes = model.beta, model.shift_total(served), np.log(abs(weights))
+    error = (1 - min(beta, 0)) ** 3 * 1e-11 + (1 - beta) * model.weight.error
+    if not model.random:
+        count = np.maximum(served, 1.0)
+        each = (model.c + shifts) / count + served / count * model.law.mean
+        value = np.sign(weights) @ np.exp(sizes + model.log_rates(count, each))
+        return float(value), float(value * error)
+    log_z, slopes, log_kernel, step = _laplace_grid(model)
+    # Each row's integrand lives between a z where e^(−z D) is still 1 and one where it is 0.
+    counts = np.maximum(served, 1e-300)[:, None]
+    least, most = np.log(counts.min()), np.log(counts.max() + 1)
+    fixed = (model.c + beta + shifts)[:, None]
+    reach = np.logaddexp(most + np.log(slopes), math.log(abs(fixed).max() + 1))
+    first = max(int(np.searchsorted(log_z + reach, -33.0)) - 1, 0)
+    last = np.searchsorted(log_z, math.log((45 + 3 * abs(beta)) / model.law.low) - least) + 1
+    log_z, slopes, log_kernel = log_z[first:last], slopes[first:last], log_kernel[first:last]
+    with np.errstate(over="ignore"):
+        exponents = np.exp(log_z + np.log(counts + 1)) * (
+            fixed / (counts + 1) + counts / (counts + 1) * slopes
+        )
+    terms = np.sign(weights) @ np.exp(sizes[:, None] + log_kernel - exponents)
+    below = terms[0] / math.expm1((1 - beta) * step)
+    value = terms.sum() + below
+    return float(value), float(value * error + below * min(exponents[:, 0].max(), 1.0))
+
+
+@lru_cache(maxsize=128)
+def _laplace_grid(model: Schedule) -> tuple[Floats, Floats, Floats, float]:
+    """The trapezoid rule in log z for Λ(D) = C/Γ(1 − β) ∫ e^(−z (D + β)) (1 − e^(−z))^(−β) dz."""
+    beta = model.beta
+    step = min(0.25, 0.45 / math.sqrt(2 - beta))
+    top = math.log((45 + 3 * abs(beta)) / (model.c + beta))
+    log_z = top - step * np.arange(math.ceil((top + 750) / step))[::-1]
+    z = np.exp(log_z.clip(-700))
+    log_kernel = (1 - beta) * log_z - beta * np.log(-np.expm1(-z) / z)
+    log_kernel += model.log_scale - math.lgamma(1 - beta) + math.log(step)
+    return log_z, model.weight.laplace_slope(z), log_kernel, step

@@ -23,7 +23,7 @@ from buffetlab.numerics.seeds import Seed, root_sequence, stream
 from buffetlab.summaries import fit as wording
 
 # A report without weights never loads numba.
-lazy from buffetlab.ibp.model import WeightedIBP
+lazy from buffetlab.models.ibp.model import WeightedIBP
 
 BEYOND_CHANCE = 0.01
 CURVE_GAP = 0.02

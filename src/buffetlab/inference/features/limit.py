@@ -8,8 +8,7 @@ from buffetlab.inference.features.estimate import Estimate
 from buffetlab.inference.features.interval import Interval, normal_quantile
 from buffetlab.inference.features.likelihood import log_decay
 from buffetlab.inference.features.sample import Sample
-from buffetlab.theory.dishes import expected_tastings
-from buffetlab.theory.mean import bias, corrected_variance
+from buffetlab.theory.limit_theorems import bias, corrected_variance, expected_tastings
 
 _AT_THE_POLE = 0.999
 

@@ -15,11 +15,11 @@ from buffetlab.inference.mixture.normals import Floats
 from buffetlab.inference.mixture.on_sticks import run_on_sticks
 from buffetlab.inference.mixture.record import Record
 from buffetlab.inference.mixture.unrounding import Cells
-from buffetlab.kingman.prior import PoissonKingman
+from buffetlab.models.kingman.prior import PoissonKingman
 from buffetlab.numerics.draws import compiled_stream
 from buffetlab.numerics.parallel import ordered_map, progress_bar
 from buffetlab.numerics.seeds import branch, stream
-from buffetlab.theory.gibbs import log_gibbs_weights
+from buffetlab.theory.clusters import log_gibbs_weights
 
 STARTING_CLUSTERS = (10, 1, 30, 3)
 """Chains start far apart, or R-hat would have nothing to find."""

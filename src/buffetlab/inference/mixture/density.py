@@ -21,7 +21,7 @@ from buffetlab.inference.mixture.masses import (
     update_masses,
 )
 from buffetlab.inference.mixture.normals import Floats, Normals, draw_atom, normals_in
-from buffetlab.kingman.prior import PoissonKingman
+from buffetlab.models.kingman.prior import PoissonKingman
 from buffetlab.numerics.compiled import lean_kernel
 from buffetlab.numerics.draws import Stream, compiled_stream
 from buffetlab.numerics.seeds import branch, stream

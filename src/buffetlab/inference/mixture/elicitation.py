@@ -6,7 +6,7 @@ from collections.abc import Callable
 from scipy.optimize import brentq
 
 from buffetlab.base.errors import InputError, finite_number, whole_number
-from buffetlab.kingman.prior import PoissonKingman
+from buffetlab.models.kingman.prior import PoissonKingman
 from buffetlab.theory.clusters import expected_clusters
 
 

@@ -18,7 +18,7 @@ from buffetlab.inference.mixture.points import Columns, Logs, as_points
 from buffetlab.inference.mixture.result import MixtureFit
 from buffetlab.inference.mixture.rounding import rounding_cells
 from buffetlab.inference.mixture.unrounding import cells_of
-from buffetlab.kingman.prior import PoissonKingman
+from buffetlab.models.kingman.prior import PoissonKingman
 from buffetlab.numerics.seeds import Seed, root_sequence
 
 MAX_SWEEPS = 10**8

@@ -15,8 +15,8 @@ import numpy as np
 
 from buffetlab.inference.mixture.conjugate import Model, Sizes
 from buffetlab.inference.mixture.normals import Floats, Normals, draw_atom
-from buffetlab.kingman.mass import GammaTilt
-from buffetlab.kingman.prior import PoissonKingman
+from buffetlab.models.kingman.mass import GammaTilt
+from buffetlab.models.kingman.prior import PoissonKingman
 from buffetlab.numerics.compiled import lean_kernel
 from buffetlab.numerics.draws import Stream, exponential, gamma, normal, uniform
 

@@ -21,7 +21,7 @@ from buffetlab.inference.mixture.notes import blur_notes
 from buffetlab.inference.mixture.point_clustering import point_clustering
 from buffetlab.inference.mixture.points import Columns
 from buffetlab.inference.mixture.rounding import alike_for_ties
-from buffetlab.kingman.prior import PoissonKingman
+from buffetlab.models.kingman.prior import PoissonKingman
 from buffetlab.numerics.seeds import branch
 from buffetlab.summaries.mixture import FEWEST_EFFECTIVE, WORST_R_HAT, mixture_summary
 from buffetlab.theory.clusters import cluster_pmf

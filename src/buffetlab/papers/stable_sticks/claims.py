@@ -10,8 +10,12 @@ import buffetlab as bl
 from buffetlab.papers.stable_sticks import curves
 from buffetlab.papers.stable_sticks.priors import prior_of, setting
 from buffetlab.papers.stable_sticks.processes import FORMS, PICKS, SET_MASS
-from buffetlab.theory.inverse_gaussian import first_stick_moments, probability_cdf
-from buffetlab.theory.sticks import pitman_yor_log_odds_cdf, stick_log_odds_cdf
+from buffetlab.theory.sticks import (
+    first_stick_moments,
+    pitman_yor_log_odds_cdf,
+    probability_cdf,
+    stick_log_odds_cdf,
+)
 
 PAPER = "stable-sticks"
 EXACT_UP_TO = 10_000

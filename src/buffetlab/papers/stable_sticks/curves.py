@@ -10,8 +10,7 @@ from buffetlab.claims.base import Curve
 from buffetlab.claims.curves import cdf_gap, histogram
 from buffetlab.papers.stable_sticks.priors import prior_of, setting
 from buffetlab.papers.stable_sticks.processes import PICKS, SET_MASS
-from buffetlab.theory.inverse_gaussian import probability_cdf
-from buffetlab.theory.sticks import stick_log_odds_cdf
+from buffetlab.theory.sticks import probability_cdf, stick_log_odds_cdf
 
 LEVELS = np.linspace(0.02, 0.98, 25)
 GROUPS = 10

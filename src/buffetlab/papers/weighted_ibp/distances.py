@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, special, stats
 
 from buffetlab.papers.weighted_ibp.setting import Setting
-from buffetlab.theory.dishes import Floats, Parameters
+from buffetlab.theory.limit_theorems import Floats, Parameters
 
 MOST_POINTS = 20_000
 EXPONENTS = np.geomspace(0.5, 300, 23).tolist()

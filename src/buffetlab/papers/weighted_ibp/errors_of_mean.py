@@ -13,7 +13,7 @@ from buffetlab.evidence.measures import squared_deviations
 from buffetlab.papers.weighted_ibp.counts import CENTRING_TOLERANCE, VARIANCE_TOLERANCE, earlier, scaled
 from buffetlab.papers.weighted_ibp.following import Floats
 from buffetlab.papers.weighted_ibp.setting import Setting
-from buffetlab.theory import mean as stated
+from buffetlab.theory import limit_theorems as stated
 
 LEVELS = (0.8, 0.9, 0.95, 0.99)
 BIAS_TOLERANCE = 1e-5

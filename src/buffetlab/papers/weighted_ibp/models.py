@@ -9,7 +9,7 @@ lazy from scipy.stats import pareto
 
 import buffetlab as bl
 from buffetlab.base.errors import finite_number
-from buffetlab.ibp.weights import WeightLaw, as_law
+from buffetlab.models.weights import WeightLaw, as_law
 from buffetlab.papers.families import family_of
 
 FAMILIES = {

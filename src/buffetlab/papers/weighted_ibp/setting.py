@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import buffetlab as bl
-from buffetlab.ibp.weights import SciPyLaw
+from buffetlab.models.weights import SciPyLaw
 from buffetlab.papers.weighted_ibp.models import buffet
-from buffetlab.theory.dishes import Parameters
+from buffetlab.theory.limit_theorems import Parameters
 from buffetlab.theory.moments import Exact
 
 PAPER = "weighted-ibp"

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 import buffetlab as bl
-from buffetlab.ibp.rates import new_dish_rates, parameters
+from buffetlab.models.ibp.rates import new_dish_rates, parameters
 from buffetlab.papers.weighted_ibp.processes.dishes import burst_size
 from buffetlab.papers.weighted_ibp.setting import PAPER, Setting, on_setting, unmet
 

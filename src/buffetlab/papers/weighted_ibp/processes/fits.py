@@ -6,9 +6,9 @@ import numpy as np
 
 import buffetlab as bl
 from buffetlab.base.errors import finite_number
-from buffetlab.ibp.continuation import expected_unborn
-from buffetlab.ibp.model import HORIZON
-from buffetlab.ibp.rates import parameters as rate_parameters
+from buffetlab.models.ibp.limit import expected_unborn
+from buffetlab.models.ibp.model import HORIZON
+from buffetlab.models.ibp.rates import parameters as rate_parameters
 from buffetlab.papers.weighted_ibp.following import Columns
 from buffetlab.papers.weighted_ibp.models import buffet, described
 

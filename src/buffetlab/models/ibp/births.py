@@ -1,14 +1,29 @@
-"""L_n alone. New dishes depend on the weights only, so no tasting is drawn."""
+"""Counting dishes without drawing a tasting: the two samplers of births, and the choice between them."""
+
+import math
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from buffetlab.ibp.arrays import Floats
-from buffetlab.ibp.blocks import should_stop
-from buffetlab.ibp.rates import Parameters, new_dish_rate
-from buffetlab.ibp.weight_draws import GAMMA, Source, base_sum_ceiling, draw_base_sum, drift_sum
+from buffetlab.models.ibp import blocks
+from buffetlab.models.ibp.blocks import Batch, Block, Floats, refuse_above, should_stop
+from buffetlab.models.ibp.rates import Parameters, expected_dishes, new_dish_rate, typical_weight
+from buffetlab.models.ibp.weight_draws import (
+    GAMMA,
+    Source,
+    base_sum_ceiling,
+    draw_base_sum,
+    drift_sum,
+    has_direct_sums,
+    weight_source,
+)
+from buffetlab.models.weights import WeightLaw
 from buffetlab.numerics import draws
 from buffetlab.numerics.compiled import lean_kernel
 from buffetlab.numerics.draws import Stream, binomial, poisson
+
+# L_n alone. New dishes depend on the weights only, so no tasting is drawn.
 
 # The record of a rung: L_n, those of its dishes that lie in the subset, then one column per tally.
 ALL, IN_SUBSET, TALLIES = range(3)
@@ -98,3 +113,48 @@ def _mark_subset(rng: Stream, share: float, records: Floats) -> None:
     for rung in range(records.shape[0]):
         inside += binomial(rng, records[rung, ALL] - dishes, share, 1.0 - share)
         dishes, records[rung, IN_SUBSET] = records[rung, ALL], inside
+
+
+# `count_dishes`: choose between the two births-only samplers and run it.
+
+
+def count_dishes(
+    model: Parameters, law: WeightLaw, rungs: Floats, batch: Batch, tally: list[int], subset: float | None
+) -> dict[str, Any]:
+    """Columns of shape (replicates, rungs)."""
+    r, n, share = typical_weight(law), float(rungs[-1]), subset or 0.0
+    blocks.require_weights(law, n, "Lower n.")
+    refuse_above(r * n, blocks.MAX_WEIGHT_SUM, "as the sum of the weights", "Lower n.")
+    dishes = expected_dishes(model, r, 0.0, n)
+    refuse_above(dishes, blocks.EXACT_INTEGERS / 2, "dishes, to be counted exactly", "Lower n.")
+    if law.constant and not tally:
+        means = np.array([expected_dishes(model, r, *span) for span in pairwise([0.0, *rungs.tolist()])])
+        seconds = 1e-7 * rungs.size
+
+        def fill(block: Block, out: Floats) -> None:
+            poisson_paths(block.stream(), means, share, out)
+
+    else:
+        steps = dishes if tally or not has_direct_sums(law) else min(dishes, 20 * dishes**0.5)
+        instead = "Lower n. Constant, Discrete and ShiftedGamma weights without a tally go further."
+        refuse_above(steps, blocks.MAX_STEPS, "dishes a path, drawn one by one", instead)
+        seconds = 1e-7 * (steps + rungs.size + math.log(n))
+        if not has_direct_sums(law):
+            instead = (
+                "Lower n, or use constant, Discrete or ShiftedGamma weights, whose sums are drawn whole."
+            )
+            refuse_above(n, blocks.MAX_STEPS, "weights a path, drawn one by one", instead)
+            seconds += 5e-9 * n
+        levels = np.array(tally, dtype=float)
+
+        def fill(block: Block, out: Floats) -> None:
+            source = weight_source(law, block, int(n))
+            thinned_paths(
+                block.stream(), model, source, rungs, levels, share, np.empty(4096), block.signal, out
+            )
+
+    records = batch.run(fill, (rungs.size, TALLIES + len(tally)), seconds, "Counting dishes")
+    counts = np.moveaxis(records.astype(np.int64), 2, 0)
+    columns = {"L": counts[ALL]}
+    columns |= {f"N_at_least_{k}": column for k, column in zip(tally, counts[TALLIES:], strict=True)}
+    return columns if subset is None else columns | {"L_subset": counts[IN_SUBSET]}

@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.ibp import arrays
-from buffetlab.ibp.arrays import ZERO, Floats, with_room
-from buffetlab.ibp.blocks import should_stop
-from buffetlab.ibp.limits import Unborn, draw_frequency, draw_later_mass
-from buffetlab.ibp.rates import Parameters, is_born, new_dish_rate
+from buffetlab.models.ibp import blocks
+from buffetlab.models.ibp.blocks import ZERO, Floats, should_stop, with_room
+from buffetlab.models.ibp.limit import Unborn, draw_frequency, draw_later_mass
+from buffetlab.models.ibp.rates import Parameters, is_born, new_dish_rate
 from buffetlab.numerics import draws
 from buffetlab.numerics.compiled import inlined, kernel, lean_kernel
 from buffetlab.numerics.draws import Stream, binomial
@@ -65,11 +64,11 @@ def urn_paths(
                     limit += frequencies[dish]
                 k_sum, k_sq_sum, least = k_sum + k, k_sq_sum + k_sq, least + shift
                 served, dishes, top = served + size, dishes + born, bottom
-            out[replicate, rung, arrays.DISHES] = dishes
-            out[replicate, rung, arrays.K_SUM] = k_sum
-            out[replicate, rung, arrays.K_SQ_SUM] = k_sq_sum
+            out[replicate, rung, blocks.DISHES] = dishes
+            out[replicate, rung, blocks.K_SUM] = k_sum
+            out[replicate, rung, blocks.K_SQ_SUM] = k_sq_sum
         if unborn.after:
-            out[replicate, -1, arrays.LIMIT] = limit + draw_later_mass(rng, model, r, served, unborn, signal)
+            out[replicate, -1, blocks.LIMIT] = limit + draw_later_mass(rng, model, r, served, unborn, signal)
 
 
 @inlined

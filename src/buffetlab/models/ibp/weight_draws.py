@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab.ibp.arrays import Floats
-from buffetlab.ibp.blocks import Block, is_cancelled
-from buffetlab.ibp.weights import Discrete, Drifting, Given, SciPyLaw, ShiftedGamma, Uniform, WeightLaw
+from buffetlab.models.ibp.blocks import Block, Floats, is_cancelled
+from buffetlab.models.weights import Discrete, Drifting, Given, SciPyLaw, ShiftedGamma, Uniform, WeightLaw
 from buffetlab.numerics import draws
 from buffetlab.numerics.compiled import lean_kernel
 from buffetlab.numerics.draws import Stream, binomial

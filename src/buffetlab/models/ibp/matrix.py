@@ -5,15 +5,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from buffetlab.base.incidence import Incidence
-from buffetlab.ibp import requests
-from buffetlab.ibp.arrays import Floats, Integers, with_room
-from buffetlab.ibp.blocks import Block, should_stop, supervised
-from buffetlab.ibp.expectations import expected_dishes, frequency_cumulant, typical_weight
-from buffetlab.ibp.limits import draw_frequency
-from buffetlab.ibp.rates import Parameters
-from buffetlab.ibp.tastings import Chunk, accumulate, capacities, draw_births, follow
-from buffetlab.ibp.weight_draws import draw_weights, weight_source
-from buffetlab.ibp.weights import WeightLaw
+from buffetlab.models.ibp import blocks
+from buffetlab.models.ibp.blocks import Block, Floats, Integers, should_stop, supervised, with_room
+from buffetlab.models.ibp.limit import draw_frequency
+from buffetlab.models.ibp.rates import Parameters, expected_dishes, frequency_cumulant, typical_weight
+from buffetlab.models.ibp.tastings import Chunk, accumulate, capacities, draw_births, follow
+from buffetlab.models.ibp.weight_draws import draw_weights, weight_source
+from buffetlab.models.weights import WeightLaw
 from buffetlab.numerics import draws
 from buffetlab.numerics.compiled import lean_kernel
 from buffetlab.numerics.draws import Stream
@@ -29,13 +27,13 @@ def sample_incidence(
     model: Parameters, law: WeightLaw, n: int, seed: Seed, progress: bool | None
 ) -> Incidence:
     instead = "Lower n, or use simulate, which keeps a path's statistics without its matrix."
-    requests.refuse_above(n, requests.MAX_STORED, "rows in memory", instead)
-    requests.require_weights(law, n, "Lower n.")
+    blocks.refuse_above(n, blocks.MAX_STORED, "rows in memory", instead)
+    blocks.require_weights(law, n, "Lower n.")
     r = typical_weight(law)
     dishes = expected_dishes(model, r, 0.0, float(n))
-    requests.refuse_above(dishes, requests.MAX_STORED, "columns in memory", instead)
+    blocks.refuse_above(dishes, blocks.MAX_STORED, "columns in memory", instead)
     ones = dishes + n * frequency_cumulant(model, r, 1, 0.0, float(n))
-    requests.refuse_above(ones, requests.MAX_ONES, "ones in memory, at 8 bytes each", instead)
+    blocks.refuse_above(ones, blocks.MAX_ONES, "ones in memory, at 8 bytes each", instead)
     root = root_sequence(seed)
 
     def draw(signal: Floats) -> Incidence:

@@ -9,10 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from buffetlab import scipy_laws
 from buffetlab.base.errors import InputError, finite_number, positive_number, whole_number
-from buffetlab.kingman.mass import FixedMass, GammaTilt, MassLaw, UserTilt, log_masses
-from buffetlab.kingman.retrospective import ClusterCounts, fill_counts, fill_labels
-from buffetlab.kingman.sticks import Sticks, break_as_printed, break_by_normals
-from buffetlab.kingman.table import Floats
+from buffetlab.models.kingman.mass import FixedMass, Floats, GammaTilt, MassLaw, UserTilt, log_masses
+from buffetlab.models.kingman.sticks import (
+    ClusterCounts,
+    Sticks,
+    break_as_printed,
+    break_by_normals,
+    fill_counts,
+    fill_labels,
+)
 from buffetlab.numerics.draws import Stream, compiled_stream
 from buffetlab.numerics.parallel import ordered_map
 from buffetlab.numerics.seeds import Seed, root_sequence, stream

@@ -4,15 +4,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab.ibp import arrays
-from buffetlab.ibp.arrays import ZERO, Floats, Integers
-from buffetlab.ibp.blocks import Block, is_cancelled, should_stop
-from buffetlab.ibp.lanes import LANES, RUN, Lanes, flip_coins, new_lanes, seed_lanes
-from buffetlab.ibp.limits import Unborn, draw_frequency, draw_later_mass
-from buffetlab.ibp.rates import Parameters, inclusion
-from buffetlab.ibp.rounds import Queue, enqueue, new_queue, run_rounds
-from buffetlab.ibp.tastings import Chunk, accumulate, capacities, draw_births
-from buffetlab.ibp.weight_draws import Source, draw_weights
+from buffetlab.models.ibp import blocks
+from buffetlab.models.ibp.blocks import ZERO, Block, Floats, Integers, is_cancelled, should_stop
+from buffetlab.models.ibp.limit import Unborn, draw_frequency, draw_later_mass
+from buffetlab.models.ibp.rates import Parameters, inclusion
+from buffetlab.models.ibp.tastings import (
+    LANES,
+    RUN,
+    Chunk,
+    Lanes,
+    Queue,
+    accumulate,
+    capacities,
+    draw_births,
+    enqueue,
+    flip_coins,
+    new_lanes,
+    new_queue,
+    run_rounds,
+    seed_lanes,
+)
+from buffetlab.models.ibp.weight_draws import Source, draw_weights
 from buffetlab.numerics.compiled import inlined, lean_kernel
 from buffetlab.numerics.draws import Stream, start_replicate
 
@@ -46,7 +58,7 @@ def tasting_paths(
     chunk = Chunk(np.empty(longest), np.empty(longest), np.empty(longest), np.zeros(longest, np.int32))
     for capacity in capacities(dishes):
         masses, births = np.empty(capacity), np.empty(capacity, np.int32)
-        room = _Room(chunk, new_lanes(), new_queue(), masses, births, np.empty(arrays.RECORD_SIZE))
+        room = _Room(chunk, new_lanes(), new_queue(), masses, births, np.empty(blocks.RECORD_SIZE))
         done = _fill(block.stream(), model, source, rungs, unborn, room, done, block.signal, out)
         if done == len(out) or is_cancelled(block.signal):
             return
@@ -72,7 +84,7 @@ def _fill(
         room.sums.fill(0.0)
         for rung in range(rungs.size):
             while served < rungs[rung]:
-                size = min(_chunk_size(served, int(room.sums[arrays.DISHES])), int(rungs[rung]) - served)
+                size = min(_chunk_size(served, int(room.sums[blocks.DISHES])), int(rungs[rung]) - served)
                 draw_weights(rng, source, replicate, served, room.chunk.weights[:size])
                 if should_stop(signal, replicate + served / rungs[-1]) or not _serve(
                     rng, model, room, size, served
@@ -82,11 +94,11 @@ def _fill(
             _record(model, room.masses, room.sums, out[replicate, rung])
         if unborn.after:
             limit = draw_later_mass(rng, model, source.shift, rungs[-1], unborn, signal)
-            for mass in room.masses[: int(room.sums[arrays.DISHES])]:
+            for mass in room.masses[: int(room.sums[blocks.DISHES])]:
                 limit += draw_frequency(
-                    rng, model.beta, source.shift, mass, model.c + room.sums[arrays.R_SUM]
+                    rng, model.beta, source.shift, mass, model.c + room.sums[blocks.R_SUM]
                 )
-            out[replicate, -1, arrays.LIMIT] = limit
+            out[replicate, -1, blocks.LIMIT] = limit
     return len(out)
 
 
@@ -100,19 +112,19 @@ def _chunk_size(served: int, dishes: int) -> int:
 def _serve(rng: Stream, model: Parameters, room: _Room, size: int, served: int) -> bool:
     """Serve a chunk whose weights are drawn, and add to the sums. False if its dishes find no room."""
     chunk, _, _, masses, births, sums = room
-    old = int(sums[arrays.DISHES])
-    r, r_sq = accumulate(model.c + sums[arrays.R_SUM], chunk, size)
+    old = int(sums[blocks.DISHES])
+    r, r_sq = accumulate(model.c + sums[blocks.R_SUM], chunk, size)
     born = draw_births(rng, model, chunk.totals, size, served, births)
     if old + born >= masses.size:
         return False
     if served == 0 and not (born and births[0] == 0):
-        sums[arrays.J_FIRST] = np.nan
+        sums[blocks.J_FIRST] = np.nan
     _open_chunk(chunk, size, masses, old, births, born)
     _offer_dishes(model.beta, room, size, old, born)
     _collect_counts(chunk.counts, size, sums)
-    sums[arrays.DISHES] += born
-    sums[arrays.R_SUM] += r
-    sums[arrays.R_SQ_SUM] += r_sq
+    sums[blocks.DISHES] += born
+    sums[blocks.R_SUM] += r
+    sums[blocks.R_SQ_SUM] += r_sq
     return True
 
 
@@ -159,19 +171,19 @@ def _collect_counts(counts: Integers, size: int, sums: Floats) -> None:
         plain += counts[i]
         squared += counts[i] * counts[i]
         counts[i] = 0
-    sums[arrays.K_SUM] += plain
-    sums[arrays.K_SQ_SUM] += squared
+    sums[blocks.K_SUM] += plain
+    sums[blocks.K_SQ_SUM] += squared
 
 
 @lean_kernel
 def _record(model: Parameters, masses: Floats, sums: Floats, record: Floats) -> None:
     """The running sums, and those over the dishes as they stand."""
-    total, squares, inverse = 0.0, 0.0, 1.0 / (model.c + sums[arrays.R_SUM])
-    for dish in range(int(sums[arrays.DISHES])):
+    total, squares, inverse = 0.0, 0.0, 1.0 / (model.c + sums[blocks.R_SUM])
+    for dish in range(int(sums[blocks.DISHES])):
         total += masses[dish]
         squares += inclusion(masses[dish], model.beta, inverse) ** 2
-    for field in range(arrays.RECORD_SIZE):
+    for field in range(blocks.RECORD_SIZE):
         record[field] = sums[field]
-    record[arrays.RK_SUM], record[arrays.J_SQ_SUM] = total, squares
-    if not np.isnan(sums[arrays.J_FIRST]):
-        record[arrays.J_FIRST] = inclusion(masses[0], model.beta, inverse)
+    record[blocks.RK_SUM], record[blocks.J_SQ_SUM] = total, squares
+    if not np.isnan(sums[blocks.J_FIRST]):
+        record[blocks.J_FIRST] = inclusion(masses[0], model.beta, inverse)

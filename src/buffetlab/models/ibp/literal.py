@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from buffetlab.ibp import arrays
-from buffetlab.ibp.arrays import Floats
+from buffetlab.models.ibp import blocks
+from buffetlab.models.ibp.blocks import Floats
 
 
 def customers(
@@ -40,11 +40,11 @@ def literal_path(
         counts[n - 1] = np.count_nonzero(taken)
         if n == rungs[rung]:
             k, r, record = counts[:n], weights[:n], records[rung]
-            record[arrays.DISHES] = taken.size
-            record[arrays.K_SUM], record[arrays.K_SQ_SUM] = k.sum(), k @ k
-            record[arrays.R_SUM], record[arrays.R_SQ_SUM] = r.sum(), r @ r
-            record[arrays.RK_SUM] = r @ k
-            record[arrays.J_SQ_SUM] = chances @ chances
-            record[arrays.J_FIRST] = chances[0] if k[0] else np.nan
+            record[blocks.DISHES] = taken.size
+            record[blocks.K_SUM], record[blocks.K_SQ_SUM] = k.sum(), k @ k
+            record[blocks.R_SUM], record[blocks.R_SQ_SUM] = r.sum(), r @ r
+            record[blocks.RK_SUM] = r @ k
+            record[blocks.J_SQ_SUM] = chances @ chances
+            record[blocks.J_FIRST] = chances[0] if k[0] else np.nan
             rung += 1
         yield n

@@ -1,1 +1,0 @@
-"""The weighted Indian buffet process and its samplers."""

@@ -1,1 +1,0 @@
-"""1/2-stable Poisson-Kingman priors and their samplers."""

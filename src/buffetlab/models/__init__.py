@@ -1,0 +1,1 @@
+"""The random objects and their samplers, all exact in law. Nothing here uses a formula that is under test."""
