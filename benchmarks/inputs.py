@@ -6,7 +6,7 @@ import numpy as np
 
 import buffetlab as bl
 from benchmarks.measure import Bench
-lazy from buffetlab.tables.columns import read_numbers
+lazy from buffetlab.tables.delimited import read_numbers
 lazy from buffetlab.tables.writer import write_long
 
 STAND_IN = "simulated stand-in"

@@ -11,9 +11,8 @@ lazy from buffetlab.claims.moments import Constant, Moments
 lazy from buffetlab.claims.samples import Samples
 lazy from buffetlab.claims.to_limit import converges_to
 lazy from buffetlab.inference.features.fitting import fit
-lazy from buffetlab.inference.mixture.base import NormalInverseGamma, NormalInverseWishart
-lazy from buffetlab.inference.mixture.elicitation import prior_for_clusters
-lazy from buffetlab.inference.mixture.fitting import fit_mixture
+lazy from buffetlab.inference.mixture.fitting import fit_mixture, prior_for_clusters
+lazy from buffetlab.inference.mixture.normals import NormalInverseGamma, NormalInverseWishart
 lazy from buffetlab.models.ibp.model import WeightedIBP
 lazy from buffetlab.models.kingman.prior import PoissonKingman
 lazy from buffetlab.models.weights import Discrete, Drifting, ShiftedGamma, Uniform

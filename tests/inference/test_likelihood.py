@@ -8,8 +8,7 @@ from scipy import optimize, sparse, stats
 
 import buffetlab as bl
 from buffetlab.inference.features.likelihood import HistoryLikelihood
-from buffetlab.inference.features.quadrature import condense
-from buffetlab.inference.features.sample import Sample
+from buffetlab.inference.features.sample import Sample, condense
 
 
 def literal(matrix, weights, alpha, beta, c):

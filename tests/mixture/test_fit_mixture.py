@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from buffetlab import InputError, NormalInverseGamma, PoissonKingman, fit_mixture
-from buffetlab.inference.mixture.point_clustering import point_clustering
+from buffetlab.inference.mixture.posterior import point_clustering
 
 TRUTH = np.repeat([0, 1, 2], [120, 60, 20])
 Y = np.random.default_rng(0).normal(np.array([0, 10, 22])[TRUTH], 1)

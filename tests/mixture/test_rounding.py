@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from buffetlab import NormalInverseGamma, fit_mixture
-from buffetlab.inference.mixture.rounding import rounding_cells
+from buffetlab.inference.mixture.points import rounding_cells
 
 RNG = np.random.default_rng(0)
 X, COIN = RNG.normal(170, 3, 300), RNG.random(300)

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from buffetlab import InputError, NormalInverseGamma, NormalInverseWishart, fit_mixture
-from buffetlab.inference.mixture import chains, density
+from buffetlab.inference.mixture import chains, posterior
 from buffetlab.numerics.seeds import stream
 
 CENTRES = np.array([[0, 0, 0], [4, 9, 9], [9, 0, 3]])
@@ -141,7 +141,7 @@ def test_no_generator_outlives_a_fit(monkeypatch, sampler):
         made.append(weakref.ref(rng := Watched(stream(*key).bit_generator)))
         return rng
 
-    for module in chains, density:
+    for module in chains, posterior:
         monkeypatch.setattr(module, "stream", watched)
     fit_mixture(Y, sampler=sampler, **QUICK).density(CENTRES)
     gc.collect()

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from buffetlab import Incidence, InputError
-from buffetlab.tables.arrays import as_incidence
+from buffetlab.tables.reader import as_incidence
 
 MATRIX = [[1, 1, 0], [1, 0, 0], [0, 0, 0], [0, 1, 1]]
 COUNTS = np.array([[2, 1, 0, 0], [7, 0, 0, 0], [0, 0, 0, 0], [0, 1, 0, 3]])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from buffetlab import InputError
-from buffetlab.tables.columns import read_columns, read_numbers
+from buffetlab.tables.delimited import read_columns, read_numbers
 
 
 @pytest.fixture

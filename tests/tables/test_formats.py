@@ -9,7 +9,7 @@ import pytest
 from scipy import io, sparse
 
 import buffetlab as bl
-from buffetlab.tables import sources
+from buffetlab.tables import records
 
 FILES = Path(__file__).with_name("files")
 NAMED = {"unit_column": "eventID", "feature_column": "scientificName"}
@@ -217,7 +217,7 @@ def test_damaged_and_oversized_archives(tmp_path, monkeypatch):
         (tmp_path / name).write_bytes(content)
         with pytest.raises(bl.InputError, match=message):
             bl.read_incidence(tmp_path / name)
-    monkeypatch.setattr(sources, "MAX_BYTES", 1000)
+    monkeypatch.setattr(records, "MAX_BYTES", 1000)
     (tmp_path / "a.gz").write_bytes(packed)
     with pytest.raises(bl.InputError, match="the limit is"):
         bl.read_incidence(tmp_path / "a.gz")

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import buffetlab as bl
-from buffetlab.tables import sources
-from buffetlab.tables.arrays import as_incidence
+from buffetlab.tables import records
+from buffetlab.tables.reader import as_incidence
 from buffetlab.tables.writer import write_long
 
 MATRIX = [[1, 1, 0], [1, 0, 0], [0, 0, 0], [0, 1, 1]]
@@ -350,7 +350,7 @@ def test_common_words_are_not_metadata(read):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_BYTES", 10)
+    monkeypatch.setattr(records, "MAX_BYTES", 10)
     with pytest.raises(bl.InputError, match="the limit is"):
         read(PAIRS)
 

@@ -12,11 +12,10 @@ lazy import pandas as pd
 from buffetlab.base.errors import InputError
 from buffetlab.commands.options import FILE, FILE_KEYWORDS, file_options, force
 lazy from buffetlab.commands.mixture_files import checked_outputs, save_fit
-lazy from buffetlab.inference.mixture.base import NormalInverseGamma
-lazy from buffetlab.inference.mixture.elicitation import prior_for_clusters
-lazy from buffetlab.inference.mixture.fitting import fit_mixture
+lazy from buffetlab.inference.mixture.fitting import fit_mixture, prior_for_clusters
+lazy from buffetlab.inference.mixture.normals import NormalInverseGamma
 lazy from buffetlab.models.kingman.prior import PoissonKingman
-lazy from buffetlab.tables.columns import read_columns, read_numbers
+lazy from buffetlab.tables.delimited import read_columns, read_numbers
 
 PARAMETERS = {
     "stable": (),

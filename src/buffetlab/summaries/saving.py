@@ -15,7 +15,7 @@ from buffetlab.numerics.parallel import progress_bar
 from buffetlab.summaries.fit import Results
 from buffetlab.summaries.groups import DIFFERENCE_COLUMNS, RICHNESS_COLUMNS
 from buffetlab.summaries.unrecorded import report_files
-lazy from buffetlab.plots.fit import draw_fit, draw_groups
+lazy from buffetlab.inference.features.plots import draw_fit, draw_groups
 
 type Panels = Mapping[str, tuple[Any, ...]]
 

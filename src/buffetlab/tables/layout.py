@@ -1,24 +1,133 @@
-"""What each column is for, as flags, a known format and the cells say, in that order."""
+"""What each column is for.
 
+The user's flags decide first, then a known format, then the cells. The result is a `Plan`, which `long` or
+`wide` carries out.
+"""
+
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from buffetlab.tables.cells import MISSING, NUMBER
-from buffetlab.tables.formats import Format, headed_like, matching
+from buffetlab.base.errors import InputError
 from buffetlab.tables.headings import (
     AMOUNT,
     COUNT,
     FEATURE,
+    TOTAL,
     UNIT,
+    Format,
+    headed_like,
     is_identifier,
     is_named,
     is_unnamed,
+    matching,
     mentions,
 )
-from buffetlab.tables.options import ReadOptions
 from buffetlab.tables.presence import listed
-from buffetlab.tables.table import Table
+from buffetlab.tables.table import BLANK, MISSING, NUMBER, TEXT, Table
+
+# What a user may say about a table of incidence data.
+
+
+@dataclass(kw_only=True)
+class ReadOptions:
+    """The keywords of `read_incidence`, with each column's heading or position as text."""
+
+    layout: str | None = None
+    transpose: bool | None = None
+    units: Any = None
+    weight: str | None = None
+    order: str | None = None
+    group: str | None = None
+    unit_column: tuple[str, ...] = ()
+    feature_column: tuple[str, ...] = ()
+    count_column: str | None = None
+    ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    missing_absent: bool = False
+    decimal: str | None = None
+    header: bool | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.layout not in (None, "long", "wide", "baskets"):
+            raise InputError(f"the layout is 'long', 'wide' or 'baskets', not {self.layout!r}")
+        for field in ("unit_column", "feature_column", "ignore", "keep"):
+            given = getattr(self, field)
+            several = isinstance(given, Iterable) and not isinstance(given, str)
+            setattr(self, field, tuple(map(str, given if several else [] if given is None else [given])))
+        for field in ("weight", "order", "group", "count_column", "sheet"):
+            setattr(self, field, None if (given := getattr(self, field)) is None else str(given))
+
+    @property
+    def says_long(self) -> bool:
+        return self.count_column is not None or bool(self.unit_column and self.feature_column)
+
+    def descriptions(self) -> dict[str, str]:
+        """The columns that describe the units, by flag."""
+        flags = {"--weight": self.weight, "--order": self.order, "--group": self.group}
+        return {flag: name for flag, name in flags.items() if name is not None}
+
+    def refuse(self, fields: str, what: str) -> None:
+        """No flag is dropped in silence."""
+        for field in fields.split():
+            if getattr(self, field):
+                raise InputError(f"--{field.replace('_', '-')} has no meaning for {what}")
+
+
+# Totals among the data. Taken for a unit, they would leave no feature rare.
+
+_CONVINCING = 5
+"""So many true sums, each of two cells or more, are no coincidence. Under a name such as Total, three do."""
+
+
+def find_total(
+    counts: sparse.csr_array | sparse.csc_array, names: list[str], vouched: Container[str] = ()
+) -> int | None:
+    """A row that sums or counts all the other rows, or all those above it. `names` may be empty."""
+    if counts.shape[0] < 2:
+        return None
+    last, present = counts.shape[0] - 1, counts.sign()
+    rows, ones = np.arange(last + 1), np.ones(counts.shape[1])
+    sums, sizes = counts @ ones, present @ ones
+    largest = np.argsort(-sums)[:50].tolist()
+    named = [k for k in dict.fromkeys([last, *largest]) if names and is_named(names[k], TOTAL)]
+    # Only a row whose own sum is right, or the largest, is worth comparing cell by cell.
+    closing = np.isclose(sums, [np.cumsum(sums) - sums, np.cumsum(sizes) - sizes]).any(axis=0) & (sums > 0)
+    suspects = [(k, k) for k in np.flatnonzero(closing).tolist() if k > 2][-4:]
+    for k, end in [*suspects, *((k, last + 1) for k in [*named, largest[0]])]:
+        if names and names[k] in vouched:
+            continue
+        others = (rows < end) & (rows != k)
+        line, terms = (rows == k) @ counts, others @ present
+        for total in (others @ counts, terms):
+            agree = np.isclose(line, total, atol=0)
+            if k == last > 1 and k in named and agree.all() and line.any():
+                return k
+            evidence = np.count_nonzero((line > 1) if k in named else (line > 0) & (terms > 1))
+            if agree[line > 0].all() and evidence >= (3 if k in named else _CONVINCING):
+                return k
+    return None
+
+
+def without_closing_total(table: Table) -> Table:
+    """Any table less a last row that is called a total and mostly is one, blanks and all."""
+    if len(table.codes) < 2 or not is_named(table.texts(0, slice(-1, None))[0], TOTAL):
+        return table
+    values, last = table.lexicon.values, table.codes[-1, 1:]
+    sums = np.nansum(values[table.codes[:-1, 1:]], axis=0)
+    agree = np.isclose(values[last], sums)[(last != BLANK) & (sums != 0)]
+    if (table.lexicon.kinds[last] == TEXT).any() or 2 * agree.sum() < len(agree):
+        return table
+    note = f"Skipped the totals in row {table.row_numbers[-1]} of {table.source}."
+    return table.without([-1], note)
+
+
+# What each column is for, as flags, a known format and the cells say, in that order.
 
 _MOST_NUMERIC_COLUMNS_IF_LONG = 6
 

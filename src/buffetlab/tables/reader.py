@@ -1,30 +1,85 @@
-"""Incidence data from a file or DataFrame, in whichever layout it has."""
+"""Incidence data from a file, a DataFrame or a matrix: the way into this folder.
+
+A file becomes records and then a table; a DataFrame becomes a table at once. Its layout is settled, its
+counts are read, and `presence` checks them. A matrix goes straight to that last step, and loads no pandas.
+"""
 
 import io
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 lazy from scipy.io import mminfo, mmread
 
 from buffetlab.base.errors import InputError
 from buffetlab.base.incidence import Incidence
-from buffetlab.tables.baskets import read_baskets, refuse_unflagged_baskets
 from buffetlab.tables.delimited import table_of
-from buffetlab.tables.frames import frame_table
-from buffetlab.tables.layout import make_plan
-from buffetlab.tables.long import read_long
-from buffetlab.tables.options import ReadOptions
-from buffetlab.tables.presence import examples, listed, presence
-from buffetlab.tables.records import split
-from buffetlab.tables.sources import is_workbook, read_text
-from buffetlab.tables.table import Table, UnitRows
+from buffetlab.tables.layout import ReadOptions, make_plan, without_closing_total
+from buffetlab.tables.long import read_baskets, read_long, refuse_unflagged_baskets
+from buffetlab.tables.presence import compressed, examples, listed, presence
+from buffetlab.tables.records import is_workbook, read_text, split
+from buffetlab.tables.table import BLANK, NUMBER, Lexicon, Table, UnitRows, interpret, spelled, tidy
 from buffetlab.tables.units import describe_units
 from buffetlab.tables.wide import read_wide
+
+# A DataFrame as a table, so that it is read by the same rules as a file. Its numbers stay numbers.
+
+
+def labels_of(index: Any) -> NDArray[np.object_]:
+    return np.array([tidy(spelled(label)) for label in index], dtype=object)
+
+
+def frame_table(frame: Any) -> Table:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"expected a file's path or a pandas DataFrame, not {type(frame).__name__}")
+    if not len(frame):
+        raise InputError("the DataFrame has no rows")
+    index, levels = frame.index, []
+    # Unnamed integers in the index are only what filtering or joining left behind.
+    if any(name is not None for name in index.names) or index.dtype.kind not in "iu":
+        # A series of counts indexed by unit and feature is a long table; other levels make one name.
+        split = index.nlevels == 2 and frame.shape[1] <= 1
+        levels = [index.get_level_values(j) for j in range(2)] if split else [index.to_flat_index()]
+    names = labels_of(["" if level.name is None else level.name for level in levels] + list(frame.columns))
+    # Columns of one type are coded together: a call for each would dominate on a wide frame.
+    by_type: dict[Any, list[int]] = {}
+    for j, dtype in enumerate(frame.dtypes):
+        by_type.setdefault(dtype, []).append(j)
+    blocks: list[tuple[list[int], pd.Index | pd.DataFrame]] = [([j], level) for j, level in enumerate(levels)]
+    blocks += [([j + len(levels) for j in same], frame.iloc[:, same]) for same in by_type.values()]
+
+    codes = np.empty((len(frame), len(names)), dtype=np.int32, order="F")
+    lexicon, _ = interpret([])
+    for columns, block in blocks:
+        try:
+            found, distinct = pd.factorize(block.to_numpy().ravel("F"))
+        except TypeError as error:
+            raise InputError(
+                f"the DataFrame has a list or set in a cell; explode it first ({error})"
+            ) from error
+        if distinct.dtype.kind in "biuf":
+            kinds = np.full(len(distinct), NUMBER, np.uint8)
+            added = Lexicon(distinct.astype(object), kinds, distinct.astype(float))
+            recode = np.arange(len(kinds), dtype=np.int32) + len(lexicon.cells)
+        else:
+            added, recode = interpret(list(map(spelled, pd.Index(distinct, tupleize_cols=False))))
+            recode = np.where(recode == BLANK, BLANK, recode + len(lexicon.cells))
+        codes[:, columns] = np.append(recode, BLANK).astype(np.int32)[found].reshape(-1, len(frame)).T
+        lexicon = lexicon.joined(added)
+    rows, widths = np.arange(len(frame)), np.full(len(frame), len(names))
+    return without_closing_total(
+        Table("the DataFrame", tuple(names), codes, lexicon, rows, widths, indexed=bool(levels))
+    )
+
+
+# Incidence data from a file or DataFrame, in whichever layout it has.
 
 _LONGEST_SIDE = 10**8
 
@@ -115,3 +170,89 @@ def _near_twins(counts: Incidence) -> Iterator[str]:
             if not keys.is_unique:
                 twins = names[keys == keys[keys.duplicated()][0]][:2]
                 yield f"Names as close as {listed(twins)} count as different {role}; mend any typos."
+
+
+# Incidence data that is already in memory: matrices and DataFrames.
+
+
+def as_incidence(data: Any, weights: Any = None) -> Incidence:
+    """A checked copy of an Incidence, a DataFrame, or a dense or sparse matrix of units by features.
+
+    `weights` is one number, one for each unit, or the name of a DataFrame's column. A Series is aligned by
+    its index where the units have names.
+    """
+    if isinstance(data, Incidence):
+        counts = data
+    elif _is_pandas(data, "DataFrame"):
+        counts = _from_frame(data, weights if isinstance(weights, str) else None)
+        weights = None if isinstance(weights, str) else weights
+    else:
+        counts = _from_matrix(data)
+    if _is_pandas(weights, "Series"):
+        weights = _aligned(weights, counts, data)
+    return presence(counts if weights is None else replace(counts, weights=weights))
+
+
+def _is_pandas(value: Any, kind: str) -> bool:
+    # Whoever holds a pandas object has imported pandas; nobody else should wait for it.
+    return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
+
+
+def _from_frame(frame: Any, weight: str | None) -> Incidence:
+    fills = {str(getattr(dtype, "fill_value", None)) for dtype in set(frame.dtypes)}
+    if weight is not None or not frame.size or not fills <= {"0", "0.0", "False", "nan"}:
+        return read_incidence(frame, weight=weight)
+    # Sparse columns throughout: a table of their cells would take units × features. pandas' own to_coo
+    # refuses a fill of NaN.
+    columns = [column.array for _, column in frame.items()]
+    rows = [column.sp_index.to_int_index().indices for column in columns]
+    values = np.concatenate([column.sp_values for column in columns], dtype=np.float64)
+    matrix = sparse.csc_array((values, np.concatenate(rows), np.cumsum([0, *map(len, rows)])), frame.shape)
+    return Incidence(matrix, None, labels_of(frame.index), labels_of(frame.columns))
+
+
+def _aligned(weights: Any, counts: Incidence, data: Any) -> Any:
+    values = weights.astype(object).to_numpy(na_value=np.nan)
+    wide = _is_pandas(data, "DataFrame") and len(data) == counts.units
+    candidates = [] if counts.unit_names is None else [counts.unit_names]
+    candidates += [labels_of(data.index)] if wide else []
+    if not candidates or (wide and weights.index.equals(data.index)):
+        return values
+    labels = labels_of(weights.index)
+    position = {label: index for index, label in enumerate(labels)}
+    if len(position) < len(labels):
+        raise InputError("the index of the weights repeats a label; give each unit one weight")
+    names = max(candidates, key=lambda names: all(name in position for name in names))
+    if unknown := [name for name in names if name not in position]:
+        raise InputError(
+            f"the index of the weights lacks the units {listed(unknown)}. Index the weights by unit, "
+            "or pass weights.to_numpy() if they are already in the units' order"
+        )
+    if len(labels) > len(names) and not wide:
+        raise InputError(
+            f"there are weights for {listed(sorted(set(labels) - set(names)))}, which are not in the data. "
+            "Drop them or, if they are empty units, use read_incidence(data, units=table, weight=column)"
+        )
+    return values[[position[name] for name in names]]
+
+
+def _from_matrix(data: Any) -> Incidence:
+    if not sparse.issparse(data):
+        try:
+            data = np.ma.asarray(data)
+            if data.dtype.kind == "O" or data.dtype == np.float16 or np.ma.is_masked(data):
+                data = data.astype(np.float64).filled(np.nan)
+            data = np.asarray(data)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the data must be a rectangular matrix of numbers ({error})") from error
+    if data.ndim != 2 or data.dtype.kind not in "biuf":
+        raise InputError(
+            f"the data must be a matrix of numbers, units by features, not {data.ndim}-dimensional "
+            f"{data.dtype.name}. Pass names in a DataFrame, and read a file with read_incidence"
+        )
+    if sparse.issparse(data):
+        return Incidence(cast(Any, data))
+    if data.dtype.kind == "f" and np.isnan(data).any() and data.all():
+        note = "Missing values were read as absent, since the matrix has no zeros."
+        return Incidence(compressed(np.where(np.isnan(data), 0, data)), notes=(note,))
+    return Incidence(compressed(data))

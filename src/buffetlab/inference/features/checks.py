@@ -1,8 +1,4 @@
-"""Checks of the fitted model against the data.
-
-With enough data every model is rejected, so a check fails only if the gap is both beyond chance and large
-enough to matter. The p-values are approximate, and lean to the cautious side.
-"""
+"""Checks of the fitted model against the data, and of its forecast on units that were held back."""
 
 import math
 from dataclasses import dataclass, field
@@ -13,17 +9,75 @@ from numpy.typing import NDArray
 from scipy import special
 
 from buffetlab.base.errors import InputError
-from buffetlab.inference.features.backtest import Backtest, backtest, random_splits
+from buffetlab.inference.features.core import estimate_with_core
 from buffetlab.inference.features.estimate import MIN_UNITS, Estimate
+from buffetlab.inference.features.forecast import Forecaster
 from buffetlab.inference.features.likelihood import SpectrumLikelihood, log_decay, log_spectrum
-from buffetlab.inference.features.quadrature import Floats
-from buffetlab.inference.features.sample import Sample
+from buffetlab.inference.features.sample import Floats, Sample, chao2_forecast
 from buffetlab.numerics.parallel import progress_bar
 from buffetlab.numerics.seeds import Seed, root_sequence, stream
 from buffetlab.summaries import fit as wording
 
 # A report without weights never loads numba.
 lazy from buffetlab.models.ibp.model import WeightedIBP
+
+# Forecasting units that were held back, to see how the forecast does on these very data.
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """One entry per split: the total number of features, as forecast from `training` units."""
+
+    training: int
+    truth: int
+    level: float
+    mean: Floats
+    low: Floats
+    high: Floats
+    chao2: Floats
+
+    @property
+    def covered(self) -> NDArray[np.bool_]:
+        return (self.low <= self.truth) & (self.truth <= self.high)
+
+    def error(self, totals: Floats) -> float:
+        """The median relative error."""
+        return float(np.median(abs(totals / self.truth - 1)))
+
+
+def random_splits(
+    sample: Sample, training: int, splits: int, rng: np.random.Generator
+) -> list[NDArray[np.intp]]:
+    return [np.sort(rng.choice(sample.units, training, replace=False)) for _ in range(splits)]
+
+
+def backtest(sample: Sample, splits: list[NDArray[np.intp]], level: float, core: bool) -> Backtest:
+    """Each split lists the units to fit on. One in which no unit has a feature is left out."""
+    rows = []
+    with progress_bar(len(splits), "backtest") as bar:
+        for units in splits:
+            part, rest = sample.subset(units), np.delete(sample.weights, units)
+            if part.features:
+                new = _forecaster(part, core).forecast(len(rest), level, float(rest.mean()))
+                rows.append(
+                    part.features + np.array([new.mean, new.low, new.high, chao2_forecast(part, len(rest))])
+                )
+            bar.update()
+    return Backtest(len(splits[0]), sample.features, level, *np.reshape(rows, (-1, 4)).T)
+
+
+def _forecaster(part: Sample, core: bool) -> Forecaster:
+    try:
+        return Forecaster(part, None if part.exchangeable else estimate_with_core(part, core)[0])
+    except InputError:
+        # A part can be too plain for the likelihood, all singletons for one, and still give a forecast.
+        return Forecaster(part, None)
+
+
+# Checks of the fitted model against the data.
+#
+# With enough data every model is rejected, so a check fails only if the gap is both beyond chance and large
+# enough to matter. The p-values are approximate, and lean to the cautious side.
 
 BEYOND_CHANCE = 0.01
 CURVE_GAP = 0.02

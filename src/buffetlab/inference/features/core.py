@@ -20,8 +20,7 @@ from buffetlab.inference.features.likelihood import (
     log_choose,
     log_intensities,
 )
-from buffetlab.inference.features.quadrature import Floats
-from buffetlab.inference.features.sample import Sample
+from buffetlab.inference.features.sample import Floats, Sample
 
 _NEARLY_ALL = 0.8
 """The mean share of the units that the features of the softest core are in."""

@@ -9,7 +9,7 @@ import numpy as np
 from buffetlab.inference.features.checks import expected_features
 from buffetlab.inference.features.estimate import Estimate
 from buffetlab.inference.features.forecast import Forecaster
-from buffetlab.inference.features.rarefaction import Rarefaction
+from buffetlab.inference.features.groups import Rarefaction
 from buffetlab.summaries.saving import CURVE_COLUMNS
 
 _EVERY_UNIT_UP_TO = 100

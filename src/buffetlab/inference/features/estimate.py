@@ -1,21 +1,115 @@
-"""Maximum likelihood, profile intervals and the likelihood-ratio test of β."""
+"""Estimates and their intervals: of α, β and c by profile likelihood, and of the limit Z."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
-from scipy import special
+from scipy import optimize, special
+from threadpoolctl import ThreadpoolController
 
 from buffetlab.base.errors import InputError, finite_number
-from buffetlab.inference.features.interval import normal_quantile
-from buffetlab.inference.features.likelihood import HistoryLikelihood, Likelihood
-from buffetlab.inference.features.quadrature import Floats
-from buffetlab.inference.features.sample import Sample
-from buffetlab.inference.features.search import Space, crossing, summit
-from buffetlab.inference.features.spread import Jackknife, Widening, from_halves, halves, is_uneven
+from buffetlab.inference.features.likelihood import (
+    HistoryLikelihood,
+    Jackknife,
+    Likelihood,
+    Widening,
+    from_halves,
+    halves,
+    is_uneven,
+    log_decay,
+)
+from buffetlab.inference.features.sample import Floats, Sample
 from buffetlab.tables.presence import counted
+from buffetlab.theory.limit_theorems import bias, corrected_variance, expected_tastings
+
+# An estimate with its interval, and the level of one.
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An end that the data do not bound is infinite."""
+
+    estimate: float
+    low: float
+    high: float
+    level: float
+
+
+def normal_quantile(level: float) -> float:
+    """The u for which P(|N(0, 1)| ≤ u) is `level`."""
+    if not 0 < finite_number("the level", level) < 1:
+        raise InputError(f"the level must be between 0 and 1, such as 0.95, not {level}")
+    return float(-special.ndtri((1 - level) / 2))
+
+
+# Searching over β and θ = c + β: for a maximum, and for the point where a profile falls far enough.
+
+_THREAD_POOLS = ThreadpoolController()
+
+
+class Space:
+    """The parameters as a point (x, y) = (log(ceiling − β), log θ), in a box whose sides stand for ±∞."""
+
+    def __init__(self, units: int, typical: float, ceiling: float) -> None:
+        """For so many units of this typical weight, and β below `ceiling`."""
+        self.ceiling = ceiling
+        floor = math.log(1e-7 * self.ceiling)
+        self.box = ((floor, math.log(1e4)), (floor, math.log(1e6 * units * max(typical, 1))))
+        self.start = np.log([self.ceiling, 3 * typical])
+
+    def natural(self, x: float, y: float) -> tuple[float, float]:
+        """β and θ."""
+        return self.ceiling - math.exp(x), math.exp(y)
+
+    def maximise(
+        self, objective: Callable[[float, float], tuple[float, float, float]], start: Floats, scale: float
+    ) -> tuple[Floats, float]:
+        """`objective(β, θ)` gives a value, of about the size `scale`, and its two derivatives."""
+
+        def loss(point: Floats) -> tuple[float, Floats]:
+            beta, theta = self.natural(*point)
+            value, in_beta, in_theta = objective(beta, theta)
+            return -value / scale, np.array([in_beta * math.exp(point[0]), -in_theta * theta]) / scale
+
+        # L-BFGS-B hands its 2 × 2 algebra to BLAS, whose threads cost milliseconds a step on a busy machine.
+        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+            best = optimize.minimize(
+                loss,
+                start,
+                jac=True,
+                method="L-BFGS-B",
+                bounds=self.box,
+                options={"ftol": 1e-13, "gtol": 1e-7},
+            )
+        return best.x, float(-best.fun * scale)
+
+
+def crossing(positive: Callable[[float], float], start: float, edge: float, step: float) -> float | None:
+    """Where `positive` first falls to 0 on the way from `start` to `edge`, if it does."""
+    remembered = cache(positive)
+    while start != edge:
+        ahead = edge if abs(edge - start) <= step else start + math.copysign(step, edge - start)
+        if remembered(ahead) <= 0:
+            return float(optimize.brentq(remembered, start, ahead, xtol=1e-5))
+        start, step = ahead, 2 * step
+    return None
+
+
+def summit(
+    along: Callable[[float], tuple[float, float]], start: float, span: tuple[float, float]
+) -> tuple[float, float]:
+    """The place and height of the top of the hill that `start` is on; `along` gives a value and its slope."""
+    remembered = cache(along)
+    sign = math.copysign(1, remembered(start)[1])
+    edge = span[sign > 0]
+    top = crossing(lambda at: sign * remembered(at)[1], start, edge, 0.5)
+    place = edge if top is None else top
+    return place, remembered(place)[0]
+
+
+# Maximum likelihood, profile intervals and the likelihood-ratio test of β.
 
 _GRADIENTS = {"alpha": (1, 0, 0), "beta": (0, 1, 0), "c": (0, -1, 1)}
 """In (log α, β, θ)."""
@@ -270,3 +364,51 @@ def _require_moderate_weights(sample: Sample) -> None:
             f"the weights run from {lightest:g} to {heaviest:g}; they must lie between {MIN_WEIGHT:g} and "
             f"{MAX_WEIGHT:g}, within a factor of 1e12 of each other. Choose a milder scale, such as logs"
         )
+
+
+# The interval for Z, the long-run mean number of features per unit.
+
+_AT_THE_POLE = 0.999
+
+
+def limit_interval(estimate: Estimate, level: float) -> Interval:
+    """The bias-corrected interval, widened on each side by the bias at that end of β's interval.
+
+    β is estimated from the features' histories given their number, so its error is nearly independent of
+    the rest and the two add in squares. The bias has a pole at β = 1, hence ends in place of a derivative.
+    """
+    sample, quantile = estimate.sample, normal_quantile(level)
+    mean = float(sample.sizes.mean())
+    plain_margin = quantile * math.sqrt(sample.sizes.var() / sample.units)
+    if sample.exchangeable:
+        return Interval(mean, max(0.0, mean - plain_margin), mean + plain_margin, level)
+    centre, noise = _corrected(sample, estimate.alpha, estimate.beta, estimate.theta)
+    margin = quantile * math.sqrt(noise)
+    betas = estimate.interval("beta", level)
+    ends = [centre, *(_corrected(sample, *estimate.best_given(beta))[0] for beta in betas)]
+    low, high = (
+        centre - math.hypot(margin, centre - min(ends)),
+        centre + math.hypot(margin, max(ends) - centre),
+    )
+    if betas[1] == 1:
+        # Z_n rises towards Z, without bound as β nears 1, so the mean so far is all that is known.
+        floor = mean - plain_margin
+        if estimate.beta > _AT_THE_POLE:
+            return Interval(math.inf, max(0.0, floor), math.inf, level)
+        low, high = max(low, min(floor, centre)), math.inf
+    return Interval(max(0.0, centre), max(0.0, low), max(0.0, high), level)
+
+
+def _corrected(sample: Sample, alpha: float, beta: float, theta: float) -> tuple[float, float]:
+    """K̄_n less E(K̄_n − Z | the weights seen) under these parameters, and its variance about Z.
+
+    The limiting formula for that bias is off by a term of order αc/n, which is large on real tables.
+    """
+    r = float(sample.weights.mean())
+    spread = float(((sample.weights / r) ** 2).mean())
+    rates = alpha * np.exp(log_decay(sample.before, beta, theta)[0])
+    expected = expected_tastings(rates, np.append(sample.weights, r), beta, theta - beta)
+    residuals = sample.sizes - expected[:-1]
+    limit = expected[-1] - beta * bias(rates[-1], beta, r)
+    variance = corrected_variance(beta, rates[-1], residuals.var(), r, spread)
+    return float(limit + residuals.mean()), float(variance) / sample.units

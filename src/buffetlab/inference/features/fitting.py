@@ -9,21 +9,26 @@ lazy import pandas as pd
 
 from buffetlab.base.errors import InputError, finite_number, whole_number
 from buffetlab.base.incidence import Incidence
-from buffetlab.inference.features.chao import chao2_forecast, chao2_unseen
 from buffetlab.inference.features.checks import Checks
 from buffetlab.inference.features.core import estimate_with_core
 from buffetlab.inference.features.curve import curve_rows, default_sizes
-from buffetlab.inference.features.estimate import MAX_WEIGHT, PARAMETERS, BetaTest, WeightComparison
+from buffetlab.inference.features.estimate import (
+    MAX_WEIGHT,
+    PARAMETERS,
+    BetaTest,
+    Interval,
+    WeightComparison,
+    limit_interval,
+    normal_quantile,
+)
 from buffetlab.inference.features.forecast import MAX_UNITS, Forecast, Forecaster
 from buffetlab.inference.features.groups import GroupComparison, compare, labels_for, members
-from buffetlab.inference.features.interval import Interval, normal_quantile
-from buffetlab.inference.features.limit import limit_interval
 from buffetlab.inference.features.report import Report
-from buffetlab.inference.features.sample import Sample
+from buffetlab.inference.features.sample import Sample, chao2_forecast, chao2_unseen
 from buffetlab.numerics.seeds import Seed, root_sequence
 from buffetlab.summaries.fit import boundaries
 from buffetlab.summaries.saving import CURVE_COLUMNS, as_frame
-from buffetlab.tables.arrays import as_incidence
+from buffetlab.tables.reader import as_incidence
 
 
 def fit(data: Any, weights: Any = None, *, core: bool = True, robust: bool = True) -> Fit:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from buffetlab.inference.features.quadrature import ORDER, Floats, Rule, from_moments
+from buffetlab.inference.features.sample import ORDER, Floats, Rule, from_moments
 from buffetlab.numerics.compiled import inlined, kernel, lean_kernel
 from buffetlab.numerics.parallel import progress_bar
 

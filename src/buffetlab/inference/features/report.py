@@ -7,12 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from buffetlab.inference.features.chao import chao2_forecast, chao2_unseen
 from buffetlab.inference.features.checks import Checks
 from buffetlab.inference.features.core import Core
-from buffetlab.inference.features.estimate import CLEAR_GAIN, PARAMETERS, BetaTest, Estimate, WeightComparison
+from buffetlab.inference.features.estimate import (
+    CLEAR_GAIN,
+    PARAMETERS,
+    BetaTest,
+    Estimate,
+    Interval,
+    WeightComparison,
+)
 from buffetlab.inference.features.forecast import Forecast
-from buffetlab.inference.features.interval import Interval
+from buffetlab.inference.features.sample import chao2_forecast, chao2_unseen
 from buffetlab.summaries import fit as summary
 from buffetlab.summaries import saving
 

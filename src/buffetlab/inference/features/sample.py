@@ -1,12 +1,61 @@
-"""The counts that every estimate starts from."""
+"""The counts that every estimate starts from, and what needs no model: condensed sums and Chao's figures."""
 
+import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from buffetlab.inference.features.quadrature import Floats
+# Long sums Σ mass·g(t), over points t ≥ 0, condensed once to a few hundred terms.
+#
+# Every g in the likelihood is analytic for Re t > 0, like log(θ + t). On each octave [2^(k−1), 2^k) it is
+# then within about 5.8^−ORDER of a polynomial, whatever θ is, and the sum of a polynomial needs only the
+# moments of the points in that octave.
+
+type Floats = NDArray[np.float64]
+
+ORDER = 14
+_CHEBYSHEV = np.polynomial.chebyshev.chebpts1(ORDER)
+_POWERS = np.vander(_CHEBYSHEV, increasing=True).T
+_WORTH_CONDENSING = 200
+
+
+class Rule(NamedTuple):
+    """Stands for the points: Σ mass·g(t) is `masses @ g(nodes)`."""
+
+    nodes: Floats
+    masses: Floats
+
+
+def condense(points: Floats, masses: Floats) -> Rule:
+    """`masses` has shape (points,), or (sums, points) for several sums over the same points."""
+    if len(points) <= _WORTH_CONDENSING:
+        return Rule(points, masses)
+    if (points[1:] < points[:-1]).any():
+        order = np.argsort(points)
+        points, masses = points[order], masses[..., order]
+    first = int(np.searchsorted(points, 0.0, side="right"))
+    at_zero = masses[..., :first].sum(axis=-1)
+    fractions, octaves = np.frexp(points[first:])
+    starts = np.flatnonzero(np.diff(octaves, prepend=octaves[:1] - 1))
+    position, term = 4 * fractions - 3, masses[..., first:].copy()
+    moments = np.empty((*masses.shape[:-1], len(starts), ORDER))
+    for power in range(ORDER):
+        moments[..., power] = np.add.reduceat(term, starts, axis=-1)
+        term *= position
+    return from_moments(at_zero, octaves[starts], moments)
+
+
+def from_moments(at_zero: Floats | float, octaves: NDArray[np.integer], moments: Floats) -> Rule:
+    """`moments[..., k, p]` is Σ mass·xᵖ over `octaves[k]`, with x running from −1 to 1 across it."""
+    nodes = np.ldexp((_CHEBYSHEV + 3) / 4, octaves[:, None]).ravel()
+    masses = np.linalg.solve(_POWERS, moments.reshape(-1, ORDER).T).T.reshape(*moments.shape[:-2], len(nodes))
+    return Rule(np.append(0.0, nodes), np.concatenate([np.asarray(at_zero)[..., None], masses], axis=-1))
+
+
+# The counts that every estimate starts from.
 
 
 class Sample:
@@ -82,3 +131,21 @@ class Sample:
         log_share = special.gammaln(lacking + 1) - special.gammaln(np.maximum(lacking - taken, 0) + 1)
         log_share += special.gammaln(self.units - taken + 1) - special.gammaln(self.units + 1)
         return np.exp(np.where(taken <= lacking, log_share, -np.inf))
+
+
+# Chao's nonparametric figures, shown beside ours. They use only singletons and doubletons.
+
+
+def chao2_unseen(sample: Sample) -> float:
+    """Chao2 less the features seen: an estimate of a lower bound for those not seen."""
+    singletons, doubletons = (int(count) for count in sample.spectrum[1:3])
+    pairs = singletons**2 / doubletons if doubletons else singletons * (singletons - 1)
+    return (1 - 1 / sample.units) * pairs / 2
+
+
+def chao2_forecast(sample: Sample, units: int) -> float:
+    """New features in `units` more units, as the R package iNEXT extrapolates."""
+    unseen, singletons = chao2_unseen(sample), int(sample.spectrum[1])
+    if unseen == 0:
+        return 0.0
+    return -unseen * math.expm1(-units * math.log1p(singletons / (sample.units * unseen)))

@@ -8,13 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab.inference.mixture.collapsed import run_collapsed
-from buffetlab.inference.mixture.conjugate import Clusters, Labels, Model, Sizes, clusters_of
-from buffetlab.inference.mixture.masses import first_state, prior_log_masses, tilt_of
+from buffetlab.inference.mixture.conjugate import (
+    Clusters,
+    Labels,
+    Model,
+    Record,
+    Sizes,
+    clusters_of,
+    first_state,
+    prior_log_masses,
+    tilt_of,
+)
 from buffetlab.inference.mixture.normals import Floats
-from buffetlab.inference.mixture.on_sticks import run_on_sticks
-from buffetlab.inference.mixture.record import Record
-from buffetlab.inference.mixture.unrounding import Cells
+from buffetlab.inference.mixture.samplers import Cells, run_collapsed, run_on_sticks
 from buffetlab.models.kingman.prior import PoissonKingman
 from buffetlab.numerics.draws import compiled_stream
 from buffetlab.numerics.parallel import ordered_map, progress_bar

@@ -1,25 +1,72 @@
-"""Fitting a Gaussian mixture."""
+"""Fitting a Gaussian mixture, and choosing its prior by the number of clusters that one expects.
+
+`fit_mixture` checks the points, settles the base measure, runs the chains and returns a `MixtureFit`.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import brentq
 
 from buffetlab.base.errors import InputError, finite_number, whole_number
-from buffetlab.inference.mixture.base import Base, NormalInverseGamma, NormalInverseWishart
 from buffetlab.inference.mixture.chains import SAMPLERS, run_chains
 from buffetlab.inference.mixture.conjugate import Model, clusters_of, model_of
 from buffetlab.inference.mixture.default_base import default_base
-from buffetlab.inference.mixture.normals import Floats
-from buffetlab.inference.mixture.notes import data_notes
-from buffetlab.inference.mixture.points import Columns, Logs, as_points
-from buffetlab.inference.mixture.result import MixtureFit
-from buffetlab.inference.mixture.rounding import rounding_cells
-from buffetlab.inference.mixture.unrounding import cells_of
+from buffetlab.inference.mixture.normals import Base, Floats, NormalInverseGamma, NormalInverseWishart
+from buffetlab.inference.mixture.points import Columns, Logs, as_points, rounding_cells
+from buffetlab.inference.mixture.result import MixtureFit, data_notes
+from buffetlab.inference.mixture.samplers import cells_of
 from buffetlab.models.kingman.prior import PoissonKingman
 from buffetlab.numerics.seeds import Seed, root_sequence
+from buffetlab.theory.clusters import expected_clusters
+
+# Choosing a prior by the number of clusters that one expects.
+
+
+def prior_for_clusters(
+    expected: float, n: int, family: str = "pitman_yor", theta: float = 0.0
+) -> PoissonKingman:
+    """The prior of `family` under which n items form `expected` clusters on average.
+
+    `family` is pitman_yor, inverse_gaussian, fixed_mass or doubly_tilted, which solves for b at the given θ.
+    """
+    families: dict[str, Callable[[float], PoissonKingman]] = {
+        "pitman_yor": lambda x: PoissonKingman.pitman_yor(x - 0.5),
+        "inverse_gaussian": PoissonKingman.inverse_gaussian,
+        "doubly_tilted": lambda x: PoissonKingman.doubly_tilted(theta, x),
+        "fixed_mass": lambda x: PoissonKingman.fixed_mass(x**-2),
+    }
+    if family not in families:
+        raise InputError(f"family must be one of {', '.join(families)}, not {family!r}")
+    if theta != 0 and family != "doubly_tilted":
+        raise InputError("theta can be held fixed in the doubly_tilted family only")
+    n = whole_number("n", n)
+    if not 1 < finite_number("expected", expected) < n:
+        raise InputError(
+            f"the expected number of clusters must lie strictly between 1 and n = {n}, not {expected}"
+        )
+
+    def excess(log_x: float) -> float:
+        return expected_clusters(families[family](math.exp(log_x)), n) - expected
+
+    # In each family the mean grows with x. Large x is slow to evaluate, so it is tried last.
+    low = math.log(1.001e-6)
+    if (least := excess(low)) > 0:
+        raise InputError(
+            f"{family} priors expect at least {least + expected:.6g} clusters among {n}, so none expects "
+            f"{expected:g}. pitman_yor and fixed_mass reach down to 1"
+        )
+    for high in (power * math.log(9.999) for power in range(7)):
+        if (most := excess(high)) >= 0:
+            return families[family](math.exp(brentq(excess, low, high, xtol=1e-9)))
+        low = high
+    raise InputError(f"{family} priors expect at most {most + expected:.9g} clusters among {n}")
+
+
+# Fitting a Gaussian mixture.
 
 MAX_SWEEPS = 10**8
 MAX_CHAINS = 200

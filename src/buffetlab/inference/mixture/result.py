@@ -1,4 +1,4 @@
-"""A fitted mixture, and what can be read from it."""
+"""A fitted mixture: what can be read from it, and its text, with the notes that a reader should see."""
 
 import math
 from collections.abc import Sequence
@@ -13,19 +13,182 @@ lazy from arviz_stats.base import array_stats
 lazy from matplotlib.figure import Figure
 
 from buffetlab.base.errors import InputError, finite_number
-from buffetlab.inference.mixture.base import Base, NormalInverseWishart
 from buffetlab.inference.mixture.conjugate import Labels, Model
-from buffetlab.inference.mixture.density import BLOCK, Posterior, posterior_of
-from buffetlab.inference.mixture.normals import Floats
-from buffetlab.inference.mixture.notes import blur_notes
-from buffetlab.inference.mixture.point_clustering import point_clustering
-from buffetlab.inference.mixture.points import Columns
-from buffetlab.inference.mixture.rounding import alike_for_ties
+from buffetlab.inference.mixture.normals import Base, Floats, NormalInverseWishart
+from buffetlab.inference.mixture.points import Columns, alike_for_ties
+from buffetlab.inference.mixture.posterior import BLOCK, Posterior, point_clustering, posterior_of
 from buffetlab.models.kingman.prior import PoissonKingman
 from buffetlab.numerics.seeds import branch
-from buffetlab.summaries.mixture import FEWEST_EFFECTIVE, WORST_R_HAT, mixture_summary
 from buffetlab.theory.clusters import cluster_pmf
-lazy from buffetlab.plots.mixture import Data, density_figure, pairs_figure
+lazy from buffetlab.inference.mixture.plots import Data, density_figure, pairs_figure
+
+# What a reader of a fit should know about its data.
+
+
+def data_notes(
+    given: Floats, points: Floats, cells: tuple[Floats, Floats], columns: Columns
+) -> tuple[str, ...]:
+    notes, dropped, d = [], len(given) - len(points), points.shape[1]
+    if dropped and d == 1:
+        notes.append(f"{dropped} missing value{'s' * (dropped > 1)} left out")
+    elif dropped:
+        lacking = [
+            f"{count} in {columns.title(j)}" for j, count in enumerate(np.isnan(given).sum(axis=0)) if count
+        ]
+        notes.append(f"{dropped} row{'s' * (dropped > 1)} with missing values left out: {', '.join(lacking)}")
+    for j, (y, widths) in enumerate(zip(points.T, (cells[1] - cells[0]).T, strict=True)):
+        found = [
+            *_rounded(widths),
+            *_tied(y[widths == 0], y.size),
+            *([] if columns.logged[j] else _wide(y, d)),
+        ]
+        notes += [note if d == 1 else f"{columns.title(j)}: {note}" for note in found]
+    return tuple(notes)
+
+
+def _rounded(widths: Floats) -> list[str]:
+    if not widths.any():
+        return []
+    least, most = (
+        f"{width:.4g}" for width in np.quantile(widths[widths > 0], [0.05, 0.95], method="nearest")
+    )
+    which = "values" if np.mean(widths > 0) > 0.95 else f"{np.count_nonzero(widths)} values"
+    return [f"{which} are taken as rounded to steps of {least if least == most else f'{least} to {most}'}"]
+
+
+def _tied(exact: Floats, n: int) -> list[str]:
+    distinct, counts = np.unique(exact, return_counts=True)
+    if counts.max(initial=0) < max(10, n / 20):
+        return []
+    return [
+        f"the value {distinct[counts.argmax()]:g} occurs {counts.max()} times. It is taken as exact, and "
+        "can form a narrow cluster of its own; if it was rounded, set resolution to the step"
+    ]
+
+
+def _wide(y: Floats, d: int) -> list[str]:
+    """One stray value near 0 is no reason for logs: the bulk must be wide, or else wide and skewed."""
+    first, fifth, median, ninety_fifth, last = np.quantile(y, [0.01, 0.05, 0.5, 0.95, 0.99], method="nearest")
+    skewed = last >= 100 * first and y.clip(max=last).mean() > 1.4 * median
+    if y.min() <= 0 or not (ninety_fifth >= 100 * fifth or skewed):
+        return []
+    how = "--log (log=True in Python)" if d == 1 else "--log or --log-column (log= in Python)"
+    return [
+        f"the values are positive and span {np.log10(y.max()) - np.log10(y.min()):.0f} orders of "
+        f"magnitude, so clusters may only be tracing a skew. Try the log scale: {how}"
+    ]
+
+
+def blur_notes(groups: list[Floats], base: NormalInverseWishart, columns: Columns) -> list[str]:
+    """A note if the base measure, more than the data, sets the width of a sizeable cluster."""
+    for group in map(columns.transformed, groups):
+        squares = len(group) * group.var(axis=0)
+        if (
+            len(group) >= 20
+            and np.ptp(group, axis=0).any()
+            and (squares < base.psi0.diagonal() / base.nu0).all()
+        ):
+            centre = ", ".join(f"{value:g}" for value in columns.restored(group.mean(axis=0)))
+            scale = "b0" if squares.size == 1 else "psi0"
+            return [
+                f"the cluster near {centre} is narrower than the base measure can resolve, and may hide "
+                f"several groups. Fit its values alone, or lower {scale} and k0"
+            ]
+    return []
+
+
+# The text of a fitted mixture.
+
+WORST_R_HAT = 1.05
+FEWEST_EFFECTIVE = 100
+CLUSTERS_SHOWN = 20
+FIGURES = ("mean", "sd", "min", "max")
+
+type Facts = dict[str, Any]
+
+
+def mixture_summary(facts: Facts) -> str:
+    """`facts` are those of `MixtureFit.to_dict`."""
+    k, clusters, d = facts["n_clusters"], facts["clusters"], len(facts["columns"])
+    digits = _digits(clusters)
+    if d == 1:
+        ends = np.ravel([[cluster["min"], cluster["max"]] for cluster in clusters])
+        data = f"{facts['values']} values, from {ends.min():.{digits}g} to {ends.max():.{digits}g}"
+    else:
+        data = f"{facts['values']} rows of {d} columns"
+    if facts["log"]:
+        data += ", on the log scale" + (
+            f" for {', '.join(map(repr, facts['log']))}" if len(facts["log"]) < d else ""
+        )
+    shown = sorted(sorted(range(len(clusters)), key=lambda c: -clusters[c]["size"])[:CLUSTERS_SHOWN])
+    lines = [
+        f"Gaussian mixture of {data}",
+        *(f"Note: {note}" for note in facts["notes"]),
+        f"Prior: {facts['prior']}",
+        f"Base: {_base(facts['base'], digits)}",
+        f"Sampler: {facts['sampler']}, {facts['chains']} × {facts['draws']} draws",
+        "",
+        f"Occupied components: mean {k['mean']:.1f}, mode {k['mode']}, "
+        f"{100 * k['level']:g}% interval {k['low']} to {k['high']} (prior mean {k['prior_mean']:.1f})",
+        "This counts tiny and overlapping components too. For distinct groups, see the clustering.",
+        "",
+        f"Point clustering: {len(clusters)} cluster{'s' * (len(clusters) > 1)}"
+        + (f", of which the {len(shown)} largest" if len(shown) < len(clusters) else ""),
+        *_cluster_table({label: clusters[label] for label in shown}, facts["columns"], digits),
+        "",
+        f"{'':<16}{'R-hat':>8}{'effective draws':>17}",
+    ]
+    for name, found in facts["diagnostics"].items():
+        r_hat = "-" if found["r_hat"] is None else f"{found['r_hat']:.3f}"
+        ess = "-" if found["ess"] is None else f"{found['ess']:.0f}"
+        lines.append(f"{name:<16}{r_hat:>8}{ess:>17}")
+    if not facts["converged"]:
+        lines.append(
+            f"Warning: the chains have not mixed (R-hat above {WORST_R_HAT}, or fewer than "
+            f"{FEWEST_EFFECTIVE} effective draws). Run again with more draws."
+        )
+    return "\n".join(lines)
+
+
+def _digits(clusters: list[Facts]) -> int:
+    """Enough to tell clusters apart when the data sit far from zero."""
+    largest = max(clusters, key=lambda cluster: cluster["size"])
+    mean, sd = np.atleast_1d(largest["mean"], largest["sd"])
+    return min(5 + int(math.log10(np.max(np.abs(mean[sd > 0]) / sd[sd > 0] / 10, initial=1))), 15)
+
+
+def _base(base: Facts, digits: int) -> str:
+    def written(values: Any) -> str:
+        numbers = ", ".join(f"{value:.{digits}g}" for value in np.ravel(values))
+        return f"({numbers})" if np.ndim(values) else numbers
+
+    return ", ".join(
+        f"diagonal of psi0 = {written(np.diagonal(value))}"
+        if name == "psi0"
+        else f"{name} = {written(value)}"
+        for name, value in base.items()
+    )
+
+
+def _cluster_table(clusters: dict[int, Facts], columns: list[str], digits: int) -> list[str]:
+    """A line for each cluster and column. The names come last, since they may be of any length."""
+    several = len(columns) > 1
+    lines = [
+        f"{'cluster':>8}{'size':>8}"
+        + "".join(f"{name:>{digits + 8}}" for name in FIGURES)
+        + "  column" * several
+    ]
+    for label, cluster in clusters.items():
+        for j, numbers in enumerate(np.column_stack([cluster[name] for name in FIGURES])):
+            start = f"{label:>8}{cluster['size']:>8}" if j == 0 else " " * 16
+            name = columns[j] if columns[j].isprintable() else repr(columns[j])
+            lines.append(
+                start + "".join(f"{x:>{digits + 8}.{digits}g}" for x in numbers) + f"  {name}" * several
+            )
+    return lines
+
+
+# A fitted mixture, and what can be read from it.
 
 GRID = 400
 PLOTTED_DRAWS = 100
