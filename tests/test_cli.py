@@ -147,18 +147,14 @@ def test_an_error_is_one_message(arguments, cause):
     assert cause in line
 
 
-def test_a_folder_with_no_record_is_rerun_but_for_what_is_not_certain():
+def test_a_folder_with_no_record_is_refused_until_it_is_forced():
     options = [EXAMPLES / "aircraft.csv", "--units", EXAMPLES / "aircraft_days.csv", "--out", "out"]
-    shutil.copytree(Path(__file__).with_name("unrecorded_fit"), "out", copy_function=shutil.copyfile)
-    with Path("out/report.txt").open("a") as report:
-        report.write("My own remark.\n")
-    message = run("fit", *options, status=1)
-    assert "report.txt would be lost" in message and "fit.p" not in message and "json" not in message
-    shutil.copyfile(Path(__file__).with_name("unrecorded_fit") / "report.txt", "out/report.txt")
-    Path("out/report.json").touch()
     run("fit", *options)
+    Path("out/.buffetlab-fit.json").unlink()
     Path("out/fit.pdf").write_text("precious")
-    assert "fit.pdf would be lost" in run("fit", *options, status=1)
+    message = run("fit", *options, status=1)
+    assert all(words in message for words in ("report.txt", "fit.pdf", "would be lost", "--force"))
+    assert Path("out/fit.pdf").read_text() == "precious"
     run("fit", *options, "--force")
     assert Path("out/fit.pdf").read_bytes().startswith(b"%PDF")
 

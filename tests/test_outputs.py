@@ -97,17 +97,6 @@ def test_a_run_that_dies_while_it_moves_files_leaves_all_on_record(tmp_path, mon
     assert contents(tmp_path) == {"a": "newer", "b": "newer"}
 
 
-def test_the_hook_speaks_only_for_a_folder_with_no_record(tmp_path):
-    outputs = Outputs(tmp_path, "fit", unrecorded=lambda folder: ["a", "stale"])
-    for name in ("a", "stale", "own"):
-        (tmp_path / name).write_text("old")
-    write(outputs, "new", "a")
-    assert contents(tmp_path) == {"a": "new", "own": "old"}
-    (tmp_path / "stale").write_text("mine")
-    with pytest.raises(InputError, match="stale"):
-        outputs.check(["stale"])
-
-
 @pytest.mark.parametrize("record", ["{", "[]", json.dumps({"files": {"../mine": ["claimed"]}})])
 def test_a_damaged_record_costs_no_file(tmp_path, record):
     write_text(tmp_path / "out/.buffetlab-fit.json", record)

@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from buffetlab.base.errors import whole_number
 from buffetlab.claims.base import Claim
 from buffetlab.evidence.tolerances import DEFAULTS, checked
+from buffetlab.numerics import Columns
 from buffetlab.numerics.parallel import ordered_map
 from buffetlab.numerics.seeds import Seed, root_sequence
 from buffetlab.report.result import Result
 from buffetlab.study.judge import judge
 from buffetlab.study.measuring import Measurements, measure, trial
 from buffetlab.study.process import Process, declared
-from buffetlab.study.sampling import BLOCK, Columns
+from buffetlab.study.sampling import BLOCK
 from buffetlab.study.scenario import FEWEST_REPLICATES, MOST_REPLICATES, Scenario, as_claims, sampling_of
 
 

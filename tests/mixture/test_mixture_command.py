@@ -44,8 +44,6 @@ def test_out_writes_every_file(file, tmp_path):
 def test_out_replaces_only_its_own_files(file, tmp_path, monkeypatch):
     out = tmp_path / "fit"
     assert run(file, "--out", out).exit_code == 0
-    # As a release that kept no record left it.
-    (out / ".buffetlab-mixture.json").unlink()
     assert run(file, "--out", out).exit_code == 0
     (out / "mixture.txt").write_text("my notes")
     with monkeypatch.context() as patch:

@@ -1,7 +1,5 @@
 """`verify` replaces only what an earlier run wrote, and takes nothing else from the caller's folder."""
 
-import hashlib
-import json
 import os
 
 from workflow.running import CONFIG, JUDGING, VERIFY, command, contents, jobs, run, tables
@@ -35,17 +33,12 @@ def test_files_saved_from_python_are_replaced_and_never_taken_for_the_studys(hom
     assert jobs(run([*WORDS, "--dry-run"], home)) == JUDGING
 
 
-def test_a_folder_of_the_first_release_is_rerun_where_its_checksums_hold(blank):
-    out, old = blank / "out", {"results/verdicts.csv": b"old", "results/evidence.csv": b"older"}
-    (out / "work/steps/judge").mkdir(parents=True)
-    (out / "results").mkdir()
-    files = {name: hashlib.sha256(content).hexdigest() for name, content in old.items()}
-    (out / "work/steps/judge/ledger.json").write_text(json.dumps({"key": "1", "files": files}))
-    for name in old:
-        (out / name).write_bytes(b"old")
-    assert f"Error: {out}/results/evidence.csv would be lost" in run(WORDS, blank, fails=True)
-    (out / "results/evidence.csv").write_bytes(b"older")
-    assert jobs(run([*WORDS, "--dry-run"], blank)) == {"simulate": 3, "measure": 2, **JUDGING}
+def test_a_folder_with_no_record_is_refused_until_it_is_forced(blank):
+    (blank / "out/results").mkdir(parents=True)
+    (blank / "out/results/verdicts.csv").write_bytes(b"old")
+    refusal = run(WORDS, blank, fails=True)
+    assert f"Error: {blank}/out/results/verdicts.csv would be lost" in refusal and "--force" in refusal
+    assert jobs(run([*WORDS, "--force", "--dry-run"], blank)) == {"simulate": 3, "measure": 2, **JUDGING}
 
 
 def test_the_callers_profiles_are_not_used(home):

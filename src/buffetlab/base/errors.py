@@ -5,7 +5,7 @@ import math
 from annotationlib import Format
 from collections.abc import Callable, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, SupportsIndex
 
 # The one error that users are meant to see.
 
@@ -58,3 +58,16 @@ def _as_float(value: Any) -> float:
 def parameters_of(function: Callable[..., object]) -> Mapping[str, inspect.Parameter]:
     """Of a user's function. Its annotations stay text: they may name what only a type checker imports."""
     return inspect.signature(function, annotation_format=Format.STRING).parameters
+
+
+# Words that messages share.
+
+
+def counted(number: SupportsIndex, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Any, limit: int = 5) -> str:
+    """The first few names, quoted, so that a control character in one stays text."""
+    shown = ", ".join(repr(str(name)[:60]) for name in names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"

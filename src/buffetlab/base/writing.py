@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -110,8 +110,6 @@ class Outputs:
     force: bool = False
     inputs: Sequence[str | Path] = ()
     """Never replaced or removed, even with `force`."""
-    unrecorded: Callable[[Path], Names] = lambda folder: ()
-    """For a folder with no record, the files in it that a release without records certainly wrote."""
 
     def check(self, names: Names) -> None:
         """Raise an InputError if writing `names` would lose a user's file. Changes nothing."""
@@ -174,8 +172,7 @@ class Outputs:
 
     def _read(self) -> Record:
         if not self._record_file.exists():
-            names = _spelled(self.unrecorded(self.folder)) if self.folder.is_dir() else []
-            return {name: [_digest(self.folder / name)] for name in names if (self.folder / name).is_file()}
+            return {}
         try:
             files = json.loads(self._record_file.read_bytes())["files"]
             return {name: list(digests) for name, digests in files.items() if _stays_inside(name)}

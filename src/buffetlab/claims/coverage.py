@@ -25,7 +25,8 @@ from buffetlab.claims.moments import (
 )
 from buffetlab.claims.samples import Samples
 from buffetlab.evidence.findings import Finding
-from buffetlab.evidence.measures import Floats, Measure, marked, proportion
+from buffetlab.evidence.measures import Measure, marked, proportion
+from buffetlab.numerics import Floats
 
 SHOWN_LEVEL = 0.95
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from buffetlab.claims.base import Curve
-from buffetlab.evidence.measures import Floats
+from buffetlab.numerics import Floats
 
 BINS = 32
 TAIL = 0.0005

@@ -14,7 +14,8 @@ from buffetlab.claims.samples import OfSamples, Samples
 from buffetlab.evidence.exact import same_law, uniform_tests
 from buffetlab.evidence.findings import Finding
 from buffetlab.evidence.laws import Law
-from buffetlab.evidence.measures import Floats, Measure, marked, normality
+from buffetlab.evidence.measures import Measure, marked, normality
+from buffetlab.numerics import Floats
 
 CONTROL_SDS = 0.25
 

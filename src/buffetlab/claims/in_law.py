@@ -26,8 +26,9 @@ from buffetlab.claims.moments import (
 from buffetlab.claims.samples import OfSamples, Samples
 from buffetlab.evidence.findings import Finding
 from buffetlab.evidence.laws import Law
-from buffetlab.evidence.measures import Floats, Measure, average, marked, normality, uniformity, variance
+from buffetlab.evidence.measures import Measure, average, marked, normality, uniformity, variance
 from buffetlab.evidence.tolerances import DEFAULTS
+from buffetlab.numerics import Floats
 
 # Convergence in law speaks only of bounded functions, so scores are cut. That costs 1e-4 of variance.
 LARGEST_SCORE = 4.0

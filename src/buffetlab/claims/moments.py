@@ -14,7 +14,8 @@ from buffetlab.claims.samples import Samples
 from buffetlab.evidence.constants import EXPONENTS, Along, Limit, settle
 from buffetlab.evidence.exact import UNSEEN_SDS, mean_test
 from buffetlab.evidence.findings import Finding
-from buffetlab.evidence.measures import Z_BOUND, Floats, Measure, average, marked, squared_deviations
+from buffetlab.evidence.measures import Z_BOUND, Measure, average, marked, squared_deviations
+from buffetlab.numerics import Floats
 
 # Ten times finer than the 0.01% by which a constant is meant to be caught.
 CONSTANT_TOLERANCE = 1e-5

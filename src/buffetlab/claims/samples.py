@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from buffetlab.base.errors import InputError, parameters_of
-from buffetlab.evidence.measures import Floats
 from buffetlab.evidence.tolerances import DEFAULTS
+from buffetlab.numerics import Floats
 from buffetlab.numerics.seeds import branch, stream
 
 

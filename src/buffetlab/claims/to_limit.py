@@ -21,7 +21,8 @@ from buffetlab.claims.moments import (
 )
 from buffetlab.claims.samples import OfSamples, Samples
 from buffetlab.evidence.findings import Finding
-from buffetlab.evidence.measures import Floats, Measure, average, marked, normality
+from buffetlab.evidence.measures import Measure, average, marked, normality
+from buffetlab.numerics import Floats
 
 # The default control is off by this many tolerances.
 CONTROL_GAP = 4

@@ -1,7 +1,6 @@
 """The folder that `buffetlab mixture --out` writes."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 from buffetlab.base.writing import Outputs, csv_text, write_text
 from buffetlab.inference.mixture.result import MixtureFit
 from buffetlab.plots.style import save, styled
-from buffetlab.summaries.unrecorded import is_plot
 
 FILES = (
     *(f"mixture.{suffix}" for suffix in ("txt", "json", "pdf", "png")),
@@ -23,7 +21,7 @@ DENSITY_ROWS = 1000
 
 
 def checked_outputs(folder: Path, force: bool, inputs: list[Path]) -> Outputs:
-    outputs = Outputs(folder, "mixture", force, inputs, _unrecorded)
+    outputs = Outputs(folder, "mixture", force, inputs)
     outputs.check(FILES)
     return outputs
 
@@ -55,31 +53,3 @@ def save_fit(
 def _beside(values: NDArray[np.float64], names: tuple[str, ...], results: dict[str, Any]) -> pd.DataFrame:
     headings = [f"{name} (value)" if name in results else name for name in names]
     return pd.DataFrame(values, columns=headings).assign(**results)
-
-
-def _unrecorded(folder: Path) -> Iterator[str]:
-    """The files of a release that kept no record. mixture.json vouches for those written just before it."""
-    try:
-        stored = (folder / "mixture.json").read_text(encoding="utf-8")
-        facts = json.loads(stored)
-        starts = {
-            "mixture.txt": f"Gaussian mixture of {facts['values']} values, from ",
-            "mixture-density.csv": "x,mean,low,high\n",
-            "mixture-labels.csv": "value,cluster,row\n",
-            "mixture-components.csv": "k,prior,posterior\n",
-        }
-    except OSError, ValueError, LookupError, TypeError:
-        return
-    if json.dumps(facts, indent=2) + "\n" != stored or "n_clusters" not in facts:
-        return
-    yield "mixture.json"
-    written = (folder / "mixture.json").stat().st_mtime
-    for name, start in starts.items():
-        path = folder / name
-        if (
-            path.is_file()
-            and path.stat().st_mtime < written + 1
-            and path.read_bytes().startswith(start.encode())
-        ):
-            yield name
-    yield from (name for name in ("mixture.pdf", "mixture.png") if is_plot(folder / name, 6.8, 5.6))

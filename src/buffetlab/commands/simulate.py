@@ -13,9 +13,9 @@ import click
 from buffetlab.base.errors import InputError
 from buffetlab.base.writing import atomic, refuse_to_replace
 from buffetlab.commands.options import count
+lazy from buffetlab.base.errors import counted
 lazy from buffetlab.models.ibp.model import WeightedIBP
 lazy from buffetlab.models.weights import Discrete, ShiftedGamma, Uniform
-lazy from buffetlab.tables.presence import counted
 lazy from buffetlab.tables.writer import write_long
 
 LAWS = "a number, uniform:LOW,HIGH, gamma:SHIFT,SHAPE,SCALE or discrete:VALUE=CHANCE,VALUE=CHANCE,..."

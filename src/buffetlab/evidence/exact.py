@@ -11,7 +11,6 @@ lazy from statsmodels.stats.multitest import multipletests
 from buffetlab.evidence.measures import (
     FEWEST_VALUES,
     RISK,
-    Floats,
     Measure,
     average,
     from_distance,
@@ -19,6 +18,7 @@ from buffetlab.evidence.measures import (
     uniformity,
     variance,
 )
+from buffetlab.numerics import Floats
 
 # Values this many standard deviations out are allowed for, whether or not the sample has any.
 UNSEEN_SDS = 6.0

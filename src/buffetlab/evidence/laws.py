@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special, stats
 
 from buffetlab.base.errors import InputError
-from buffetlab.evidence.measures import Floats
+from buffetlab.numerics import Floats
 from buffetlab.scipy_laws import is_discrete
 
 

@@ -11,7 +11,8 @@ lazy from statsmodels.stats.diagnostic import normal_ad
 lazy from statsmodels.stats.proportion import proportion_confint
 lazy from statsmodels.stats.stattools import jarque_bera
 
-type Floats = NDArray[np.float64]
+from buffetlab.numerics import Floats
+
 type Kind = Literal["limit", "shape", "exact", "samples", "note"]
 
 RISK = 0.01

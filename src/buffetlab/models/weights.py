@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from buffetlab.base.errors import InputError, finite_number
+from buffetlab.numerics import Floats
 from buffetlab.scipy_laws import Distribution, Lattice, is_scipy_law
 
 # Laws of the customers' weights R_1, R_2, …
@@ -270,7 +271,6 @@ def _from_scipy(law: Any) -> WeightLaw:
 
 # Expectations over one weight: quadrature rules, the Laplace transform, and the sums of a drift.
 
-type Floats = NDArray[np.float64]
 
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 _LARGEST = 1e300

@@ -10,12 +10,13 @@ import pandas as pd
 lazy from matplotlib.axes import Axes
 lazy from matplotlib.figure import Figure
 
+from buffetlab.base.errors import counted
 from buffetlab.claims.base import Claim
 from buffetlab.plots import panels
 from buffetlab.report import drawing
 from buffetlab.report.declarations import Plot
 from buffetlab.report.default_data import default_caption, default_data, heading
-from buffetlab.report.text import at, counted
+from buffetlab.report.text import at
 
 # In inches: the least width in which a panel's labels fit, and a row's height.
 NARROWEST, ROW = 1.65, 1.95

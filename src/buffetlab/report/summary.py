@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from buffetlab.base.errors import counted
 from buffetlab.evidence.verdicts import FAILING, SEVERITY
-from buffetlab.report.text import at, counted, number, power_of_ten
+from buffetlab.report.text import at, number, power_of_ten
 from buffetlab.study.tables import split
 
 WORDS = {

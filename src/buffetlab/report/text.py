@@ -42,7 +42,3 @@ def number(value: float, digits: int = 3) -> str:
     whole = 10**digits <= abs(value) + 0.5 < 10**7
     text = f"{value:,.0f}" if whole else re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.{digits}g}")
     return text.replace("inf", "∞").replace("-", "−")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

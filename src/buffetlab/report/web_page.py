@@ -13,6 +13,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from buffetlab.base.errors import counted
 from buffetlab.evidence.verdicts import FAILING
 from buffetlab.plots.style import rendered, styled
 from buffetlab.report import latex, summary
@@ -20,7 +21,7 @@ from buffetlab.report.contents import data_file
 from buffetlab.report.figures import drawn
 from buffetlab.report.mathml import typeset
 from buffetlab.report.outline import Outline, Picture
-from buffetlab.report.text import counted, number, power_of_ten
+from buffetlab.report.text import number, power_of_ten
 from buffetlab.study.tables import records
 
 TEMPLATES = Path(__file__).with_name("templates")

@@ -1,9 +1,6 @@
 """Where a study writes, and which of the files there are its own."""
 
-import hashlib
-import json
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,15 +53,4 @@ class Folders:
 
     def outputs(self, force: bool = False, inputs: Sequence[Path] = ()) -> Outputs:
         """The record that the pipeline and `Result.save` share."""
-        return Outputs(self.out, "verify", force, inputs, _written_by_first_release)
-
-
-def _written_by_first_release(out: Path) -> Iterator[str]:
-    """It kept a checksum of each file under work/steps."""
-    for ledger in (out / WORK / "steps").rglob("ledger.json"):
-        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            for name, written in json.loads(ledger.read_bytes())["files"].items():
-                inside = Path(name).parts[0] in (RESULTS.name, FIGURES.name) and ".." not in Path(name).parts
-                content = (out / name).read_bytes() if inside and (out / name).is_file() else None
-                if content is not None and hashlib.sha256(content).hexdigest() == written:
-                    yield name
+        return Outputs(self.out, "verify", force, inputs)

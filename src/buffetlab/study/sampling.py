@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from buffetlab.base.errors import InputError
+from buffetlab.numerics import Columns
 from buffetlab.numerics.seeds import branch, root_sequence, stream
 from buffetlab.study.process import Process, blamed_on, call, declared
 
 # Replicates to a call of the process and to a random stream: enough that a Python loop over n, vectorised
 # over the replicates, runs near NumPy's speed. Changing it changes every seeded result.
 BLOCK = 1000
-type Columns = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ import numpy as np
 
 from buffetlab.base.errors import InputError
 from buffetlab.base.writing import atomic
-from buffetlab.study.sampling import Columns, Sampling
+from buffetlab.numerics import Columns
+from buffetlab.study.sampling import Sampling
 
 # A zip file's own checksums leave out its directory, so its comment, which ends it, holds one of the whole.
 SEAL_LENGTH = 64

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from buffetlab.tables.presence import counted
+from buffetlab.base.errors import counted
 
 type Results = Mapping[str, Any]
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from buffetlab.base.errors import counted, listed
 from buffetlab.summaries.fit import Results, sections
-from buffetlab.tables.presence import counted, listed
 
 RICHNESS_COLUMNS = ("basis", "group", "units", "coverage", "features", "low", "high")
 DIFFERENCE_COLUMNS = ("basis", "group", "other", "difference", "low", "high")

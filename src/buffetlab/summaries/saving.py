@@ -14,7 +14,6 @@ from buffetlab.base.writing import Outputs, csv_text, write_text
 from buffetlab.numerics.parallel import progress_bar
 from buffetlab.summaries.fit import Results
 from buffetlab.summaries.groups import DIFFERENCE_COLUMNS, RICHNESS_COLUMNS
-from buffetlab.summaries.unrecorded import report_files
 lazy from buffetlab.inference.features.plots import draw_fit, draw_groups
 
 type Panels = Mapping[str, tuple[Any, ...]]
@@ -46,14 +45,14 @@ def as_frame(rows: Sequence[Results], columns: Sequence[str]) -> pd.DataFrame:
 
 def checked_outputs(folder: Path, groups: Iterable[str], inputs: Sequence[Path], force: bool) -> Outputs:
     """Raises an InputError if the report on these groups would replace a user's file."""
-    outputs, places = Outputs(folder, "fit", force, inputs, report_files), _group_folders(groups)
+    outputs, places = Outputs(folder, "fit", force, inputs), _group_folders(groups)
     plots = [place / name for place in places for name in _PLOTS]
     outputs.check([*_FILES, *(_GROUP_FILES if places else ()), *plots])
     return outputs
 
 
 def save_plots(panels: Panels, folder: Path, force: bool) -> None:
-    outputs = Outputs(folder, "fit", force, (), report_files)
+    outputs = Outputs(folder, "fit", force, ())
     outputs.check(_PLOTS)
     with outputs.writing(complete=False) as scratch:
         draw_fit(panels, scratch)

@@ -1,4 +1,4 @@
-"""Finding the table among the rows of a file, past its titles and footnotes, and reading columns of numbers."""
+"""Finding the table among the rows of a file, past titles and footnotes, and reading columns of numbers."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.base.errors import InputError
+from buffetlab.base.errors import InputError, counted, listed
 from buffetlab.tables.headings import (
     FEATURE,
     SUMMARY,
@@ -21,7 +21,6 @@ from buffetlab.tables.headings import (
     shape,
 )
 from buffetlab.tables.layout import without_closing_total
-from buffetlab.tables.presence import counted, listed
 from buffetlab.tables.records import COMMENT, Records, read_text, split
 from buffetlab.tables.table import ANSWER, BLANK, MISSING, NUMBER, TEXT, Codes, Rows, Table
 

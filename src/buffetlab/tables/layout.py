@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from buffetlab.base.errors import InputError
+from buffetlab.base.errors import InputError, listed
 from buffetlab.tables.headings import (
     AMOUNT,
     COUNT,
@@ -26,7 +26,6 @@ from buffetlab.tables.headings import (
     matching,
     mentions,
 )
-from buffetlab.tables.presence import listed
 from buffetlab.tables.table import BLANK, MISSING, NUMBER, TEXT, Table
 
 # What a user may say about a table of incidence data.

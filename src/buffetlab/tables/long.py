@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from buffetlab.base.errors import InputError
+from buffetlab.base.errors import InputError, counted, listed
 from buffetlab.base.incidence import Incidence
 from buffetlab.tables import headings
 from buffetlab.tables.headings import (
@@ -23,7 +23,6 @@ from buffetlab.tables.headings import (
     shape,
 )
 from buffetlab.tables.layout import Plan, ReadOptions, find_total, without_row_numbers
-from buffetlab.tables.presence import counted, listed
 from buffetlab.tables.records import COMMENT, Records
 from buffetlab.tables.table import (
     ANSWER,

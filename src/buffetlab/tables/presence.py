@@ -1,6 +1,5 @@
 """From a matrix of counts to a checked `Incidence`. Every kind of input ends here."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,18 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from buffetlab.base.errors import InputError
+from buffetlab.base.errors import InputError, counted, listed
 from buffetlab.base.incidence import Incidence
-
-
-def counted(number: int | np.integer, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(names: Sequence[Any] | NDArray[Any], limit: int = 5) -> str:
-    """The first few names, quoted, so that a control character in one stays text."""
-    shown = ", ".join(repr(str(name)[:60]) for name in names[:limit])
-    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
 def examples(data: Incidence) -> list[str]:

@@ -18,12 +18,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 lazy from scipy.io import mminfo, mmread
 
-from buffetlab.base.errors import InputError
+from buffetlab.base.errors import InputError, listed
 from buffetlab.base.incidence import Incidence
 from buffetlab.tables.delimited import table_of
 from buffetlab.tables.layout import ReadOptions, make_plan, without_closing_total
 from buffetlab.tables.long import read_baskets, read_long, refuse_unflagged_baskets
-from buffetlab.tables.presence import compressed, examples, listed, presence
+from buffetlab.tables.presence import compressed, examples, presence
 from buffetlab.tables.records import is_workbook, read_text, split
 from buffetlab.tables.table import BLANK, NUMBER, Lexicon, Table, UnitRows, interpret, spelled, tidy
 from buffetlab.tables.units import describe_units

@@ -18,9 +18,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from buffetlab.base.errors import InputError
+from buffetlab.base.errors import InputError, listed
 from buffetlab.numerics.parallel import progress_bar
-from buffetlab.tables.presence import listed
 from buffetlab.tables.table import DELIMITERS, Codes, Lexicon, Rows, Table, interpret, spelled
 
 # The text of a file, gzipped or not, or of a sheet in a workbook.

@@ -16,9 +16,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from buffetlab.base.errors import InputError
+from buffetlab.base.errors import InputError, counted, listed
 from buffetlab.tables.headings import is_named
-from buffetlab.tables.presence import counted, listed
 
 # What cells mean: a number, a missing value, yes or no, or just text. Each distinct cell is read once.
 

@@ -11,11 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from buffetlab.base.errors import InputError
+from buffetlab.base.errors import InputError, counted, listed
 from buffetlab.base.incidence import Incidence
 from buffetlab.tables.headings import is_identifier, is_unnamed
 from buffetlab.tables.layout import ReadOptions
-from buffetlab.tables.presence import counted, listed
 from buffetlab.tables.table import MISSING, Rows, Table, UnitRows
 
 # Sorting units by a column of numbers or dates.

@@ -5,10 +5,11 @@ from collections import Counter
 import numpy as np
 from scipy import sparse
 
+from buffetlab.base.errors import counted, listed
 from buffetlab.base.incidence import Incidence
 from buffetlab.tables.headings import FEATURE, UNIT, is_identifier, is_metadata, is_unnamed, matching
 from buffetlab.tables.layout import Plan, find_total
-from buffetlab.tables.presence import compressed, counted, listed
+from buffetlab.tables.presence import compressed
 from buffetlab.tables.table import ANSWER, MISSING, NUMBER, TEXT, Codes, Lexicon, Table, UnitRows, tidy
 
 # Measurements among the counts of a wide table. Taken for features, nearly every unit would have them.

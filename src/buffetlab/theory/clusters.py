@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, logsumexp
 
 from buffetlab.base.errors import InputError, whole_number
+from buffetlab.numerics import Floats
 from buffetlab.numerics.parallel import progress_bar
 
 # The weights V(n, k): a partition into sizes n_1, …, n_k has probability V(n, k) Π (1/2)_{n_j − 1}.
@@ -18,8 +19,6 @@ from buffetlab.numerics.parallel import progress_bar
 #
 # H_{q−1} = λ H_q + q H_{q+1} has positive terms alone, so it runs upwards in k without cancellation. What
 # remains is one integral over T.
-
-type Floats = NDArray[np.float64]
 
 
 def log_gibbs_weights(prior: Any, n: int, depth: float) -> Iterator[float]:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab.models.weights import Floats, compressed, gauss_rule
+from buffetlab.models.weights import compressed, gauss_rule
+from buffetlab.numerics import Floats
 from buffetlab.numerics.compiled import kernel
 from buffetlab.theory.schedule import Schedule, log_rates
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import ArrayLike
 
-from buffetlab.models.weights import Floats
+from buffetlab.numerics import Floats
 from buffetlab.theory import early
 from buffetlab.theory.early import Early, Snapshot
 from buffetlab.theory.schedule import Schedule, sum_rule

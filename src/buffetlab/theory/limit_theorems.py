@@ -9,9 +9,10 @@ from scipy import special
 from scipy.special import boxcox
 lazy from scipy.integrate import quad
 
+from buffetlab.numerics import Floats
+
 # The law of L_n, the number of dishes: its exact Poisson mean, and the limits of Theorems 4 and 5.
 
-type Floats = NDArray[np.float64]
 
 SUMMED_TERMS = 100_000
 

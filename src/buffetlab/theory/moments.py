@@ -14,7 +14,8 @@ import numpy as np
 from scipy import special
 
 from buffetlab.base.errors import InputError
-from buffetlab.models.weights import Floats, WeightLaw
+from buffetlab.models.weights import WeightLaw
+from buffetlab.numerics import Floats
 from buffetlab.theory import early
 from buffetlab.theory.early import BIAS, BORN, EDGE, RATE, UNBORN, Snapshot
 from buffetlab.theory.late import Late

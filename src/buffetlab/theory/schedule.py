@@ -6,7 +6,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from buffetlab.models.weights import Constant, Drift, Floats, Given, Rule, WeightLaw, rule
+from buffetlab.models.weights import Constant, Drift, Given, Rule, WeightLaw, rule
+from buffetlab.numerics import Floats
 from buffetlab.numerics.compiled import kernel
 from buffetlab.numerics.special import log_gamma_ratio
 

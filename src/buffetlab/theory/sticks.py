@@ -7,6 +7,7 @@ from scipy.integrate import cumulative_simpson
 from scipy.special import betainc, betaln, erf, expit, logit
 
 from buffetlab.base.errors import InputError
+from buffetlab.numerics import Floats
 
 # Lemma 1: the law of the next stick V given the mass left, s = T Π_{j<i} (1 − V_j).
 
@@ -105,7 +106,6 @@ def _positive(mass_left: ArrayLike) -> NDArray[np.float64]:
 
 # Laws of the normalised inverse Gaussian process, h(t) = exp(b − b² t), by quadrature.
 
-type Floats = NDArray[np.float64]
 
 NODES = 4001
 

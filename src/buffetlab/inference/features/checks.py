@@ -13,7 +13,8 @@ from buffetlab.inference.features.core import estimate_with_core
 from buffetlab.inference.features.estimate import MIN_UNITS, Estimate
 from buffetlab.inference.features.forecast import Forecaster
 from buffetlab.inference.features.likelihood import SpectrumLikelihood, log_decay, log_spectrum
-from buffetlab.inference.features.sample import Floats, Sample, chao2_forecast
+from buffetlab.inference.features.sample import Sample, chao2_forecast
+from buffetlab.numerics import Floats
 from buffetlab.numerics.parallel import progress_bar
 from buffetlab.numerics.seeds import Seed, root_sequence, stream
 from buffetlab.summaries import fit as wording

@@ -20,7 +20,8 @@ from buffetlab.inference.features.likelihood import (
     log_choose,
     log_intensities,
 )
-from buffetlab.inference.features.sample import Floats, Sample
+from buffetlab.inference.features.sample import Sample
+from buffetlab.numerics import Floats
 
 _NEARLY_ALL = 0.8
 """The mean share of the units that the features of the softest core are in."""

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import optimize, special
 from threadpoolctl import ThreadpoolController
 
-from buffetlab.base.errors import InputError, finite_number
+from buffetlab.base.errors import InputError, counted, finite_number
 from buffetlab.inference.features.likelihood import (
     HistoryLikelihood,
     Jackknife,
@@ -20,8 +20,8 @@ from buffetlab.inference.features.likelihood import (
     is_uneven,
     log_decay,
 )
-from buffetlab.inference.features.sample import Floats, Sample
-from buffetlab.tables.presence import counted
+from buffetlab.inference.features.sample import Sample
+from buffetlab.numerics import Floats
 from buffetlab.theory.limit_theorems import bias, corrected_variance, expected_tastings
 
 # An estimate with its interval, and the level of one.

@@ -25,7 +25,7 @@ from buffetlab.inference.features.forecast import MAX_UNITS, Forecast, Forecaste
 from buffetlab.inference.features.groups import GroupComparison, compare, labels_for, members
 from buffetlab.inference.features.report import Report
 from buffetlab.inference.features.sample import Sample, chao2_forecast, chao2_unseen
-from buffetlab.numerics.seeds import Seed, root_sequence
+from buffetlab.numerics.seeds import Seed
 from buffetlab.summaries.fit import boundaries
 from buffetlab.summaries.saving import CURVE_COLUMNS, as_frame
 from buffetlab.tables.reader import as_incidence
@@ -118,17 +118,12 @@ class Fit:
         """For Z, the long-run mean number of features per unit, if the weights go on as they began."""
         return limit_interval(self._estimate, level)
 
-    def forecast(
-        self, m: int, level: float = 0.95, rng: Seed = None, future_weight: float | None = None
-    ) -> Forecast:
+    def forecast(self, m: int, level: float = 0.95, *, future_weight: float | None = None) -> Forecast:
         """The number of new features in `m` more units, with a prediction interval.
 
         Those units have the weight `future_weight`, or by default weights drawn like the ones seen.
-        The interval is computed, not simulated, so it is the same for every `rng`.
         """
-        root_sequence(rng)
-        units = _more_units(m)
-        return self._forecaster.forecast(units, level, self._future_weight(future_weight))
+        return self._forecaster.forecast(_more_units(m), level, self._future_weight(future_weight))
 
     def units_needed(self, target: int, level: float = 0.95, future_weight: float | None = None) -> Interval:
         """How many more units bring the total number of features, those seen included, to `target`.

@@ -15,7 +15,8 @@ from scipy import optimize, special
 
 from buffetlab.inference.features.estimate import CLEAR_GAIN, Estimate, Interval, normal_quantile
 from buffetlab.inference.features.likelihood import log_choose, log_decay
-from buffetlab.inference.features.sample import Floats, Sample
+from buffetlab.inference.features.sample import Sample
+from buffetlab.numerics import Floats
 
 # The rate at which new features arrive, in the form that forecasts need: rival curves, with their errors.
 #

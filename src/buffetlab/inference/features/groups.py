@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from scipy import special
 lazy import pandas as pd
 
-from buffetlab.base.errors import InputError, finite_number, whole_number
+from buffetlab.base.errors import InputError, counted, finite_number, listed, whole_number
 from buffetlab.base.incidence import Incidence
 from buffetlab.inference.features.estimate import MIN_UNITS, Interval, normal_quantile
-from buffetlab.inference.features.sample import Floats, Sample, chao2_forecast
+from buffetlab.inference.features.sample import Sample, chao2_forecast
+from buffetlab.numerics import Floats
 from buffetlab.summaries import groups as summary
 from buffetlab.summaries.saving import as_frame, strict
-from buffetlab.tables.presence import counted, listed
 lazy from buffetlab.tables.reader import labels_of
 
 # The features expected in fewer units than were seen, and the sample coverage there. No model is used.

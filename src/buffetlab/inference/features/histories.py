@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from buffetlab.inference.features.sample import ORDER, Floats, Rule, from_moments
+from buffetlab.inference.features.sample import ORDER, Rule, from_moments
+from buffetlab.numerics import Floats
 from buffetlab.numerics.compiled import inlined, kernel, lean_kernel
 from buffetlab.numerics.parallel import progress_bar
 

@@ -1,4 +1,4 @@
-"""The likelihood of the weighted IBP, and how much more its scores vary between units than the model allows."""
+"""The likelihood of the weighted IBP, and how much more units vary than it allows."""
 
 import math
 from abc import ABC, abstractmethod
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from buffetlab.inference.features.sample import Floats, Rule, Sample, condense
+from buffetlab.inference.features.sample import Rule, Sample, condense
+from buffetlab.numerics import Floats
 
 # A fit with equal weights never loads numba.
 lazy from buffetlab.inference.features.histories import condense_histories

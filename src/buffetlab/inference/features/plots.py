@@ -12,9 +12,9 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 lazy import pandas as pd
 
+from buffetlab.numerics import Floats
 from buffetlab.plots.style import save, styled
 
-type Floats = NDArray[np.float64]
 type Integers = NDArray[np.intp]
 
 _TITLES = ("Accumulation curve", "Frequency spectrum", "Unit sizes", "Backtest")

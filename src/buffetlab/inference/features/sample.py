@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
+from buffetlab.numerics import Floats
+
 # Long sums Σ mass·g(t), over points t ≥ 0, condensed once to a few hundred terms.
 #
 # Every g in the likelihood is analytic for Re t > 0, like log(θ + t). On each octave [2^(k−1), 2^k) it is
 # then within about 5.8^−ORDER of a polynomial, whatever θ is, and the sum of a polynomial needs only the
 # moments of the points in that octave.
 
-type Floats = NDArray[np.float64]
 
 ORDER = 14
 _CHEBYSHEV = np.polynomial.chebyshev.chebpts1(ORDER)

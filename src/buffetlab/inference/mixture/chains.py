@@ -19,9 +19,9 @@ from buffetlab.inference.mixture.conjugate import (
     prior_log_masses,
     tilt_of,
 )
-from buffetlab.inference.mixture.normals import Floats
 from buffetlab.inference.mixture.samplers import Cells, run_collapsed, run_on_sticks
 from buffetlab.models.kingman.prior import PoissonKingman
+from buffetlab.numerics import Floats
 from buffetlab.numerics.draws import compiled_stream
 from buffetlab.numerics.parallel import ordered_map, progress_bar
 from buffetlab.numerics.seeds import branch, stream

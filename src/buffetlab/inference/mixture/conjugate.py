@@ -1,4 +1,4 @@
-"""The state of a chain: the standardised model, a partition with its sums and masses, and what is kept of it."""
+"""The state of a chain: the model, a partition with its sums and masses, and what is kept of it."""
 
 import math
 from typing import NamedTuple
@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, poch
 
 from buffetlab.inference.mixture.normals import (
-    Floats,
     NormalInverseWishart,
     Normals,
     absorb,
@@ -22,6 +21,7 @@ from buffetlab.inference.mixture.normals import (
 )
 from buffetlab.models.kingman.mass import GammaTilt
 from buffetlab.models.kingman.prior import PoissonKingman
+from buffetlab.numerics import Floats
 from buffetlab.numerics.compiled import inlined, lean_kernel
 from buffetlab.numerics.draws import Stream, exponential, gamma, normal, uniform
 

@@ -9,9 +9,10 @@ from scipy.special import gammaln, multigammaln
 from buffetlab.base.errors import InputError
 from buffetlab.inference.mixture.chains import around_seeds
 from buffetlab.inference.mixture.conjugate import Labels, Record, clusters_of, model_of
-from buffetlab.inference.mixture.normals import Base, Floats, NormalInverseGamma, NormalInverseWishart
+from buffetlab.inference.mixture.normals import Base, NormalInverseGamma, NormalInverseWishart
 from buffetlab.inference.mixture.points import Columns, row_groups
 from buffetlab.inference.mixture.samplers import Cells, run_collapsed
+from buffetlab.numerics import Floats
 from buffetlab.numerics.draws import compiled_stream
 from buffetlab.numerics.seeds import branch, stream
 

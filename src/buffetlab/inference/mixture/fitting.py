@@ -15,11 +15,12 @@ from buffetlab.base.errors import InputError, finite_number, whole_number
 from buffetlab.inference.mixture.chains import SAMPLERS, run_chains
 from buffetlab.inference.mixture.conjugate import Model, clusters_of, model_of
 from buffetlab.inference.mixture.default_base import default_base
-from buffetlab.inference.mixture.normals import Base, Floats, NormalInverseGamma, NormalInverseWishart
+from buffetlab.inference.mixture.normals import Base, NormalInverseGamma, NormalInverseWishart
 from buffetlab.inference.mixture.points import Columns, Logs, as_points, rounding_cells
 from buffetlab.inference.mixture.result import MixtureFit, data_notes
 from buffetlab.inference.mixture.samplers import cells_of
 from buffetlab.models.kingman.prior import PoissonKingman
+from buffetlab.numerics import Floats
 from buffetlab.numerics.seeds import Seed, root_sequence
 from buffetlab.theory.clusters import expected_clusters
 

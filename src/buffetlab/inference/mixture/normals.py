@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from buffetlab.base.errors import InputError, finite_number, positive_number
+from buffetlab.numerics import Floats
 from buffetlab.numerics.compiled import inlined, lean_kernel
 from buffetlab.numerics.draws import Stream, gamma, normal
 
@@ -18,7 +19,6 @@ from buffetlab.numerics.draws import Stream, gamma, normal
 # below its diagonal, τ on it, and the intercepts −U m in its last column. A point is added or removed in
 # O(d²). A normal law is held in the same way, with its covariance in the place of Ψ.
 
-type Floats = NDArray[np.float64]
 
 UNROLLED = 1
 """Up to this dimension the kernels are compiled for the dimension itself, so that its loops vanish."""

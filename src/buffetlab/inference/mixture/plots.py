@@ -10,9 +10,9 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 from numpy.typing import NDArray
 
+from buffetlab.numerics import Floats
 from buffetlab.plots.style import styled
 
-type Floats = NDArray[np.float64]
 type Whole = NDArray[np.int64]
 type Marginal = Callable[[list[int], Floats], Floats]
 """The density of the columns given, at the rows of an array."""

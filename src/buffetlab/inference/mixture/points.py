@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from buffetlab.base.errors import InputError
-from buffetlab.inference.mixture.normals import Floats
+from buffetlab.numerics import Floats
 
 # From what a user passes to an array of points, one a row, with NaN where a value is missing.
 

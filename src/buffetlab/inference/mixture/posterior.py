@@ -22,8 +22,9 @@ from buffetlab.inference.mixture.conjugate import (
     tilt_of,
     update_masses,
 )
-from buffetlab.inference.mixture.normals import Floats, Normals, draw_atom, normals_in
+from buffetlab.inference.mixture.normals import Normals, draw_atom, normals_in
 from buffetlab.models.kingman.prior import PoissonKingman
+from buffetlab.numerics import Floats
 from buffetlab.numerics.compiled import kernel, lean_kernel
 from buffetlab.numerics.draws import Stream, compiled_stream
 from buffetlab.numerics.seeds import branch, stream

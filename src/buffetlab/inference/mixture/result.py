@@ -14,10 +14,11 @@ lazy from matplotlib.figure import Figure
 
 from buffetlab.base.errors import InputError, finite_number
 from buffetlab.inference.mixture.conjugate import Labels, Model
-from buffetlab.inference.mixture.normals import Base, Floats, NormalInverseWishart
+from buffetlab.inference.mixture.normals import Base, NormalInverseWishart
 from buffetlab.inference.mixture.points import Columns, alike_for_ties
 from buffetlab.inference.mixture.posterior import BLOCK, Posterior, point_clustering, posterior_of
 from buffetlab.models.kingman.prior import PoissonKingman
+from buffetlab.numerics import Floats
 from buffetlab.numerics.seeds import branch
 from buffetlab.theory.clusters import cluster_pmf
 lazy from buffetlab.inference.mixture.plots import Data, density_figure, pairs_figure

@@ -27,7 +27,6 @@ from buffetlab.inference.mixture.conjugate import (
     write_sweep,
 )
 from buffetlab.inference.mixture.normals import (
-    Floats,
     NormalInverseWishart,
     Normals,
     absorb,
@@ -38,6 +37,7 @@ from buffetlab.inference.mixture.normals import (
     residual,
     root_precision,
 )
+from buffetlab.numerics import Floats
 from buffetlab.numerics.compiled import inlined, lean_kernel
 from buffetlab.numerics.draws import Stream, exponential, uniform
 

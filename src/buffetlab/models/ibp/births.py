@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from buffetlab.models.ibp import blocks
-from buffetlab.models.ibp.blocks import Batch, Block, Floats, refuse_above, should_stop
+from buffetlab.models.ibp.blocks import Batch, Block, refuse_above, should_stop
 from buffetlab.models.ibp.rates import Parameters, expected_dishes, new_dish_rate, typical_weight
 from buffetlab.models.ibp.weight_draws import (
     GAMMA,
@@ -19,7 +19,7 @@ from buffetlab.models.ibp.weight_draws import (
     weight_source,
 )
 from buffetlab.models.weights import WeightLaw
-from buffetlab.numerics import draws
+from buffetlab.numerics import Floats, draws
 from buffetlab.numerics.compiled import lean_kernel
 from buffetlab.numerics.draws import Stream, binomial, poisson
 

@@ -1,4 +1,4 @@
-"""What all the samplers share: the record that they fill, the limits on a request, and blocks of replicates."""
+"""What the samplers share: the record that they fill, the limits on a request, and blocks of replicates."""
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 
 from buffetlab.base.errors import InputError, whole_number
 from buffetlab.models.weights import Drifting, Given, SciPyLaw, WeightLaw
-from buffetlab.numerics import draws
+from buffetlab.numerics import Floats, draws
 from buffetlab.numerics.compiled import inlined, kernel
 from buffetlab.numerics.parallel import ordered_map, progress_bar, thread_count
 from buffetlab.numerics.seeds import Seed, root_sequence
 
 # Array types of the samplers, and the layout of the record that they fill at each rung.
 
-type Floats = NDArray[np.float64]
 type Integers = NDArray[np.int32]
 
 # L_n, Σ K_i, Σ K_i², Σ R_i, Σ R_i², Σ R_i K_i, Σ_x J_n(x)², J_n of the first dish, Z.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.polynomial import chebyshev, legendre
 from scipy import special
 
-from buffetlab.models.ibp.blocks import Floats, is_cancelled
+from buffetlab.models.ibp.blocks import is_cancelled
 from buffetlab.models.ibp.rates import (
     Parameters,
     expected_dishes,
@@ -18,8 +18,8 @@ from buffetlab.models.ibp.rates import (
     new_dish_rate,
     new_dish_rates,
 )
-from buffetlab.models.weights import Constant, Drift, Drifting, Floats, Given, Rule, WeightLaw, rule
-from buffetlab.numerics import draws
+from buffetlab.models.weights import Constant, Drift, Drifting, Given, Rule, WeightLaw, rule
+from buffetlab.numerics import Floats, draws
 from buffetlab.numerics.compiled import lean_kernel
 from buffetlab.numerics.draws import Stream
 

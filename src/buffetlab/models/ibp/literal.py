@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from buffetlab.models.ibp import blocks
-from buffetlab.models.ibp.blocks import Floats
+from buffetlab.numerics import Floats
 
 
 def customers(

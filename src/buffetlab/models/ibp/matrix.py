@@ -6,13 +6,13 @@ from scipy import sparse
 
 from buffetlab.base.incidence import Incidence
 from buffetlab.models.ibp import blocks
-from buffetlab.models.ibp.blocks import Block, Floats, Integers, should_stop, supervised, with_room
+from buffetlab.models.ibp.blocks import Block, Integers, should_stop, supervised, with_room
 from buffetlab.models.ibp.limit import draw_frequency
 from buffetlab.models.ibp.rates import Parameters, expected_dishes, frequency_cumulant, typical_weight
 from buffetlab.models.ibp.tastings import Chunk, accumulate, capacities, draw_births, follow
 from buffetlab.models.ibp.weight_draws import draw_weights, weight_source
 from buffetlab.models.weights import WeightLaw
-from buffetlab.numerics import draws
+from buffetlab.numerics import Floats, draws
 from buffetlab.numerics.compiled import lean_kernel
 from buffetlab.numerics.draws import Stream
 from buffetlab.numerics.seeds import Seed, root_sequence

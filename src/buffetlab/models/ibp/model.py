@@ -17,16 +17,7 @@ from buffetlab.base.errors import InputError, finite_number, whole_number
 from buffetlab.base.incidence import Incidence
 from buffetlab.models.ibp import blocks
 from buffetlab.models.ibp.births import count_dishes
-from buffetlab.models.ibp.blocks import (
-    MAX_ROWS,
-    Batch,
-    Block,
-    Fill,
-    Floats,
-    as_rungs,
-    refuse_above,
-    should_stop,
-)
+from buffetlab.models.ibp.blocks import MAX_ROWS, Batch, Block, Fill, as_rungs, refuse_above, should_stop
 from buffetlab.models.ibp.limit import NO_LIMIT, Unborn, expected_unborn, plan_unborn
 from buffetlab.models.ibp.literal import literal_path
 from buffetlab.models.ibp.matrix import sample_incidence
@@ -42,6 +33,7 @@ from buffetlab.models.ibp.rates import (
 from buffetlab.models.ibp.urns import urn_paths
 from buffetlab.models.ibp.weight_draws import draw_weights, weight_source
 from buffetlab.models.weights import MAX_WEIGHT, MIN_WEIGHT, Given, WeightLaw, as_law
+from buffetlab.numerics import Floats
 from buffetlab.numerics.draws import compiled_stream
 from buffetlab.numerics.seeds import Seed, stream
 

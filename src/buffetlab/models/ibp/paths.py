@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from buffetlab.models.ibp import blocks
-from buffetlab.models.ibp.blocks import ZERO, Block, Floats, Integers, is_cancelled, should_stop
+from buffetlab.models.ibp.blocks import ZERO, Block, Integers, is_cancelled, should_stop
 from buffetlab.models.ibp.limit import Unborn, draw_frequency, draw_later_mass
 from buffetlab.models.ibp.rates import Parameters, inclusion
 from buffetlab.models.ibp.tastings import (
@@ -25,6 +25,7 @@ from buffetlab.models.ibp.tastings import (
     seed_lanes,
 )
 from buffetlab.models.ibp.weight_draws import Source, draw_weights
+from buffetlab.numerics import Floats
 from buffetlab.numerics.compiled import inlined, lean_kernel
 from buffetlab.numerics.draws import Stream, start_replicate
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab.models.ibp.blocks import Floats
 from buffetlab.models.weights import WeightLaw
+from buffetlab.numerics import Floats
 from buffetlab.numerics.compiled import inlined, kernel
 from buffetlab.numerics.special import log_gamma_ratio
 

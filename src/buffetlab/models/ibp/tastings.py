@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.models.ibp.blocks import MAX_STORED, Floats, Integers, refuse_above, unsigned
+from buffetlab.models.ibp.blocks import MAX_STORED, Integers, refuse_above, unsigned
 from buffetlab.models.ibp.rates import Parameters, inclusion, mass_needed, new_dish_rate
-from buffetlab.numerics import draws
+from buffetlab.numerics import Floats, draws
 from buffetlab.numerics.compiled import inlined, lean_kernel
 from buffetlab.numerics.draws import Stream
 

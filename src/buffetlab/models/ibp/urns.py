@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from buffetlab.models.ibp import blocks
-from buffetlab.models.ibp.blocks import ZERO, Floats, should_stop, with_room
+from buffetlab.models.ibp.blocks import ZERO, should_stop, with_room
 from buffetlab.models.ibp.limit import Unborn, draw_frequency, draw_later_mass
 from buffetlab.models.ibp.rates import Parameters, is_born, new_dish_rate
-from buffetlab.numerics import draws
+from buffetlab.numerics import Floats, draws
 from buffetlab.numerics.compiled import inlined, kernel, lean_kernel
 from buffetlab.numerics.draws import Stream, binomial
 from buffetlab.numerics.special import hazard

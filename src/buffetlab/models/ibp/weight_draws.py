@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from buffetlab.models.ibp.blocks import Block, Floats, is_cancelled
+from buffetlab.models.ibp.blocks import Block, is_cancelled
 from buffetlab.models.weights import Discrete, Drifting, Given, SciPyLaw, ShiftedGamma, Uniform, WeightLaw
-from buffetlab.numerics import draws
+from buffetlab.numerics import Floats, draws
 from buffetlab.numerics.compiled import lean_kernel
 from buffetlab.numerics.draws import Stream, binomial
 from buffetlab.numerics.seeds import stream

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 lazy from scipy.stats import geninvgauss
 
 from buffetlab.base.errors import InputError
+from buffetlab.numerics import Floats
 
 # The law of log T for any tilt h, as a piecewise linear density on a grid refined where h needs it.
 #
 # SciPy's numerical inversion wants one smooth hump. A user's h may jump, vanish or have several peaks.
 
-type Floats = NDArray[np.float64]
 
 LOWEST, HIGHEST = -30.0, 700.0
 """The range of log t that is searched."""

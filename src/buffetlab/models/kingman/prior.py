@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from buffetlab import scipy_laws
 from buffetlab.base.errors import InputError, finite_number, positive_number, whole_number
-from buffetlab.models.kingman.mass import FixedMass, Floats, GammaTilt, MassLaw, UserTilt, log_masses
+from buffetlab.models.kingman.mass import FixedMass, GammaTilt, MassLaw, UserTilt, log_masses
 from buffetlab.models.kingman.sticks import (
     ClusterCounts,
     Sticks,
@@ -18,6 +18,7 @@ from buffetlab.models.kingman.sticks import (
     fill_counts,
     fill_labels,
 )
+from buffetlab.numerics import Floats
 from buffetlab.numerics.draws import Stream, compiled_stream
 from buffetlab.numerics.parallel import ordered_map
 from buffetlab.numerics.seeds import Seed, root_sequence, stream

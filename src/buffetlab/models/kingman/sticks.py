@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.models.kingman.mass import Floats
-from buffetlab.numerics import draws
+from buffetlab.numerics import Floats, draws
 from buffetlab.numerics.compiled import inlined, kernel, lean_kernel
 from buffetlab.numerics.draws import Stream
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 import buffetlab as bl
+from buffetlab.numerics import Columns
 from buffetlab.papers.stable_sticks.jumps import normalised_jumps
 from buffetlab.papers.stable_sticks.priors import label, prior_of, setting
 
-type Columns = dict[str, NDArray[Any]]
 FORMS = ("printed", "normal")
 SET_MASS = 0.3
 PICKS = 3

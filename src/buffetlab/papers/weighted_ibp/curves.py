@@ -8,8 +8,8 @@ from scipy import special
 
 from buffetlab.claims.base import Curve
 from buffetlab.claims.curves import histogram
+from buffetlab.numerics import Floats
 from buffetlab.papers.weighted_ibp.errors_of_mean import Error, mean_error
-from buffetlab.papers.weighted_ibp.following import Floats
 from buffetlab.papers.weighted_ibp.setting import Setting
 
 MIXING_DRAWS = 400

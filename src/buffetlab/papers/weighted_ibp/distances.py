@@ -6,8 +6,9 @@ from math import inf
 import numpy as np
 from scipy import optimize, special, stats
 
+from buffetlab.numerics import Floats
 from buffetlab.papers.weighted_ibp.setting import Setting
-from buffetlab.theory.limit_theorems import Floats, Parameters
+from buffetlab.theory.limit_theorems import Parameters
 
 MOST_POINTS = 20_000
 EXPONENTS = np.geomspace(0.5, 300, 23).tolist()

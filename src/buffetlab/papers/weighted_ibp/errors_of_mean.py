@@ -10,8 +10,8 @@ from scipy import special, stats
 
 import buffetlab as bl
 from buffetlab.evidence.measures import squared_deviations
+from buffetlab.numerics import Floats
 from buffetlab.papers.weighted_ibp.counts import CENTRING_TOLERANCE, VARIANCE_TOLERANCE, earlier, scaled
-from buffetlab.papers.weighted_ibp.following import Floats
 from buffetlab.papers.weighted_ibp.setting import Setting
 from buffetlab.theory import limit_theorems as stated
 

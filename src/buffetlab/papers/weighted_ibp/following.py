@@ -13,9 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from buffetlab.base.errors import finite_number
-
-type Floats = NDArray[np.float64]
-type Columns = dict[str, NDArray[Any]]
+from buffetlab.numerics import Columns, Floats
 
 # A step of the grid loosens a bound by this share, which comes out of the tolerance of 5%.
 STEP = 0.01

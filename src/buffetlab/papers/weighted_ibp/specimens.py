@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import buffetlab as bl
-from buffetlab.papers.weighted_ibp.following import Columns
+from buffetlab.numerics import Columns
 
 CUSTOMERS, DISHES, ONES = 100, 60, 1000
 PATHS, PATH_POINTS = 6, 50

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import stats
 
 import buffetlab as bl
+from buffetlab.numerics import Floats
 from buffetlab.papers.weighted_ibp.counts import count_moments
 from buffetlab.papers.weighted_ibp.errors_of_mean import root_n_moments
-from buffetlab.papers.weighted_ibp.following import Floats
 from buffetlab.papers.weighted_ibp.processes.dishes import SUBSET_MASS
 from buffetlab.papers.weighted_ibp.setting import CHECKS, Setting, on_setting, unmet
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 import buffetlab as bl
-from buffetlab.papers.weighted_ibp.following import Floats
+from buffetlab.numerics import Floats
 from buffetlab.papers.weighted_ibp.setting import PAPER, Setting, on_setting, unmet
 
 PATHS = ("paths",)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import stats
 
 import buffetlab as bl
+from buffetlab.numerics import Floats
 from buffetlab.papers.weighted_ibp import curves
 from buffetlab.papers.weighted_ibp.errors_of_mean import (
     mean_error,
@@ -13,7 +14,6 @@ from buffetlab.papers.weighted_ibp.errors_of_mean import (
     predictor_error,
     sigma_factor,
 )
-from buffetlab.papers.weighted_ibp.following import Floats
 from buffetlab.papers.weighted_ibp.setting import (
     PAPER,
     PAST_THE_PAPER,

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 import buffetlab as bl
+from buffetlab.numerics import Floats
 from buffetlab.papers.weighted_ibp.claims.mean import PATHS, emptiness
 from buffetlab.papers.weighted_ibp.counts import followed
 from buffetlab.papers.weighted_ibp.errors_of_mean import factor_constant, sample_kappa, sigma_factor, spread
-from buffetlab.papers.weighted_ibp.following import MEANS, Floats
+from buffetlab.papers.weighted_ibp.following import MEANS
 from buffetlab.papers.weighted_ibp.setting import PAPER, Setting, on_setting, outside_theorem_8, unmet
 
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 import buffetlab as bl
+from buffetlab.numerics import Columns
 from buffetlab.papers.weighted_ibp import specimens
-from buffetlab.papers.weighted_ibp.following import FOLLOWED, Columns, along
+from buffetlab.papers.weighted_ibp.following import FOLLOWED, along
 from buffetlab.papers.weighted_ibp.models import buffet, described
 
 SUBSET_MASS = 0.3

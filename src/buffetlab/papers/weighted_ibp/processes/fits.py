@@ -9,7 +9,7 @@ from buffetlab.base.errors import finite_number
 from buffetlab.models.ibp.limit import expected_unborn
 from buffetlab.models.ibp.model import HORIZON
 from buffetlab.models.ibp.rates import parameters as rate_parameters
-from buffetlab.papers.weighted_ibp.following import Columns
+from buffetlab.numerics import Columns
 from buffetlab.papers.weighted_ibp.models import buffet, described
 
 AHEAD = 4

@@ -7,8 +7,9 @@ import numpy as np
 import buffetlab as bl
 from buffetlab.base.errors import finite_number
 from buffetlab.models.ibp.model import HORIZON
+from buffetlab.numerics import Columns
 from buffetlab.papers.weighted_ibp import specimens
-from buffetlab.papers.weighted_ibp.following import FOLLOWED, Columns, along, grid
+from buffetlab.papers.weighted_ibp.following import FOLLOWED, along, grid
 from buffetlab.papers.weighted_ibp.models import buffet, described
 
 
