@@ -41,9 +41,10 @@ def test_many_blank_lines_and_cells():
     assert split.row_numbers.tolist() == [1, 300_003]
 
 
-def test_cells_with_one_hash_are_not_merged(monkeypatch):
-    monkeypatch.setattr(records.pd, "factorize", lambda keys, **_: (np.zeros(len(keys), int), keys[:1]))
-    assert records._factorize(np.array([b"first cell", b"second cell"], "S16")) is None
+def test_cells_that_share_a_half_are_not_merged():
+    cells = np.array([b"12345678 first", b"12345678 second", b"87654321 first", b"12345678 first"], "S16")
+    codes, distinct = records._factorize(cells)
+    assert codes.tolist() == [0, 1, 2, 0] and distinct.tolist() == cells[:3].tolist()
 
 
 @pytest.mark.parametrize("length", [*range(1667, 1672), 3000])

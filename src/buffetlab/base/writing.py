@@ -5,16 +5,19 @@ One file is either whole or absent. In a folder, `Outputs` replaces only what an
 
 import hashlib
 import json
+import math
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
+lazy import numpy as np
 lazy import pandas as pd
 
 from buffetlab.base.errors import InputError
@@ -201,3 +204,31 @@ def _is_among(path: Path, others: Sequence[str | Path]) -> bool:
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+# Results as text and as JSON.
+
+_WIDTH = 100
+
+
+def sections(contents: Mapping[str, Iterable[str]]) -> str:
+    """Each title over its lines, indented and wrapped. A section with no line is left out."""
+    blocks = []
+    for title, lines in contents.items():
+        body = [
+            textwrap.fill(line, _WIDTH, initial_indent="  ", subsequent_indent="      ") for line in lines
+        ]
+        if body:
+            blocks.append("\n".join([title, *body]))
+    return "\n\n".join(blocks)
+
+
+def strict(value: Any) -> Any:
+    """Plain data for strict JSON: a number that is not finite becomes None."""
+    if isinstance(value, dict):
+        return {key: strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [strict(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -13,21 +13,21 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
+lazy import pandas as pd
 lazy from scipy.io import mminfo, mmread
 
 from buffetlab.base.errors import InputError, listed
 from buffetlab.base.incidence import Incidence
-from buffetlab.tables.delimited import table_of
-from buffetlab.tables.layout import ReadOptions, make_plan, without_closing_total
-from buffetlab.tables.long import read_baskets, read_long, refuse_unflagged_baskets
 from buffetlab.tables.presence import compressed, examples, presence
-from buffetlab.tables.records import is_workbook, read_text, split
-from buffetlab.tables.table import BLANK, NUMBER, Lexicon, Table, UnitRows, interpret, spelled, tidy
-from buffetlab.tables.units import describe_units
-from buffetlab.tables.wide import read_wide
+lazy from buffetlab.tables.delimited import table_of
+lazy from buffetlab.tables.layout import ReadOptions, make_plan, without_closing_total
+lazy from buffetlab.tables.long import read_baskets, read_long, refuse_unflagged_baskets
+lazy from buffetlab.tables.records import is_workbook, read_text, split
+lazy from buffetlab.tables.table import BLANK, NUMBER, Lexicon, Table, UnitRows, interpret, spelled, tidy
+lazy from buffetlab.tables.units import describe_units
+lazy from buffetlab.tables.wide import read_wide
 
 # A DataFrame as a table, so that it is read by the same rules as a file. Its numbers stay numbers.
 

@@ -112,8 +112,6 @@ def _sheet_text(path: Path, sheet: str | None) -> str:
 # Splitting text into rows of cells, with pandas' parser.
 
 COMMENT = ("# ", "##", "sep=")
-_ODD = np.uint64(0x9E3779B97F4A7C15)
-"""2⁶⁴ over the golden ratio, which spreads a word's bits over a hash."""
 _HEAD = 5000
 """Cells enough to pass the titles and headings, which are longer than the cells below them."""
 _CHUNK = 1 << 17
@@ -253,22 +251,22 @@ def _coded_as(read: Callable[..., Any], head: int, dtype: str) -> tuple[Codes, N
 
 
 def _factorize(cells: NDArray[Any]) -> tuple[Codes, NDArray[Any]] | None:
-    """None if a cell may have been cut to the array's width, or if two cells have the same hash."""
+    """None if a cell may have been cut to the array's width."""
     if cells.dtype == object:
         codes, distinct = pd.factorize(cells)
         return codes.astype(np.int32), distinct
     words = cells.view(np.uint64).reshape(len(cells), -1)
-    keys = words[:, 0]
+    # By eight bytes at a time, since pandas would make a Python string of each cell.
+    codes, keys = pd.factorize(words[:, 0], size_hint=len(words) // 4)
     for word in words.T[1:]:
-        keys = (keys ^ keys >> 29) * _ODD + word
-    codes, keys = pd.factorize(keys, size_hint=len(keys) // 4)
+        if word.any():
+            own, values = pd.factorize(word)
+            codes, keys = pd.factorize(codes * len(values) + own, size_hint=len(keys))
     example = np.empty(len(keys), np.intp)
     example[codes] = np.arange(len(codes))
     distinct = cells.take(example)
     filled = distinct.view(np.uint8)[cells.itemsize - 1 :: cells.itemsize].any()
-    if filled or (words.shape[1] > 1 and not np.array_equal(words.take(example, 0).take(codes, 0), words)):
-        return None
-    return codes.astype(np.int32), distinct
+    return None if filled else (codes.astype(np.int32), distinct)
 
 
 def _swallowed_rows(text: str, records: Records, quoted: list[str], ragged: bool) -> str | None:

@@ -17,7 +17,6 @@ from buffetlab.inference.features.sample import Sample, chao2_forecast
 from buffetlab.numerics import Floats
 from buffetlab.numerics.parallel import progress_bar
 from buffetlab.numerics.seeds import Seed, root_sequence, stream
-from buffetlab.summaries import fit as wording
 
 # A report without weights never loads numba.
 lazy from buffetlab.models.ibp.model import WeightedIBP
@@ -88,6 +87,13 @@ SPECTRUM_GAP = 0.05
 SPREAD_RATIO = 1.5
 SPLITS = 20
 PERMUTATIONS = 399
+TITLES = {
+    "accumulation": "accumulation curve",
+    "spectrum": "frequency spectrum",
+    "unit_sizes": "spread of unit sizes",
+    "backtest": "backtest",
+    "order": "order of units",
+}
 
 
 @dataclass(frozen=True)
@@ -136,18 +142,15 @@ class Checks:
     """Each check is made when it is first asked for."""
 
     def __init__(self, estimate: Estimate, level: float, rng: Seed) -> None:
-        self._estimate, self._sample = estimate, estimate.sample
+        self._estimate, self.sample = estimate, estimate.sample
         self._level, self._root = level, root_sequence(rng)
 
     def all(self) -> dict[str, Check]:
-        return {
-            name: getattr(self, name)
-            for name in ("accumulation", "spectrum", "unit_sizes", "backtest", "order")
-        }
+        return {name: getattr(self, name) for name in TITLES}
 
     @cached_property
     def curves(self) -> Accumulation:
-        sample, fit = self._sample, self._estimate
+        sample, fit = self.sample, self._estimate
         units = sample.grid(200)
         observed, expected = np.append(0.0, sample.births.cumsum())[units], expected_features(fit, units)
         counts = np.flatnonzero(sample.spectrum)
@@ -156,7 +159,7 @@ class Checks:
 
     @cached_property
     def accumulation(self) -> Check:
-        curves, features = self.curves, self._sample.features
+        curves, features = self.curves, self.sample.features
         found = curves.observed if curves.shuffled is None else curves.shuffled
         widest = abs(found - curves.expected).argmax()
         gap = float(abs(found - curves.expected)[widest] / features)
@@ -167,15 +170,12 @@ class Checks:
             # Tripled for the choice of the point: so smooth a curve has few independent ones.
             deviation = self._shuffled_deviation(curves.units[widest])
             pvalue = min(1.0, 3 * float(special.erfc(gap * features / deviation / math.sqrt(2))))
-        return Check(
-            gap < CURVE_GAP or pvalue > BEYOND_CHANCE,
-            wording.accumulation_message(gap, pvalue),
-            {"gap": gap, "pvalue": pvalue},
-        )
+        found_gap = f"model and data differ by at most {gap:.1%} of all features"
+        return _tested(gap < CURVE_GAP, found_gap, gap=gap, pvalue=pvalue)
 
     def _shuffled_deviation(self, units: int) -> float:
         """The standard error of the shuffled curve less the fitted one: what the fit's scores leave over."""
-        sample, fit = self._sample, self._estimate
+        sample, fit = self.sample, self._estimate
         counts = np.union1d(np.flatnonzero(sample.spectrum), [1, 2])
         scale = np.sqrt(np.maximum(sample.spectrum[counts], 1))
         unseen = scale * sample.unseen_share(counts, np.array([units]))[:, 0]
@@ -187,7 +187,7 @@ class Checks:
     @cached_property
     def frequencies(self) -> Spectrum | None:
         """None if the fitted model is too extreme to simulate."""
-        sample = self._sample
+        sample = self.sample
         starts = np.unique(np.append(2 ** np.arange(sample.units.bit_length()), 3))
         try:
             expected, noise = (
@@ -207,10 +207,10 @@ class Checks:
 
     def _exact_spectrum(self) -> Floats:
         fit = self._estimate
-        return np.append(0.0, fit.alpha * np.exp(log_spectrum(self._sample.units, fit.beta, fit.theta)[0]))
+        return np.append(0.0, fit.alpha * np.exp(log_spectrum(self.sample.units, fit.beta, fit.theta)[0]))
 
     def _simulated_spectrum(self) -> tuple[Floats, float]:
-        sample, fit = self._sample, self._estimate
+        sample, fit = self.sample, self._estimate
         # Multiplying α pools that many independent data sets.
         copies = int(np.clip(2e6 / sample.matrix.nnz, 1, 100))
         model = WeightedIBP(copies * fit.alpha, fit.beta, fit.c, sample.weights)
@@ -229,24 +229,25 @@ class Checks:
         statistic = ((observed - expected) ** 2 / expected).sum() / classes.noise
         pvalue = float(special.chdtrc(len(observed) - 1, statistic))
         figures = {"gap": gap, "pvalue": pvalue, "expected_singletons": float(classes.expected[0])}
-        message = wording.spectrum_message(int(classes.observed[0]), **figures)
+        message = (
+            f"{gap:.1%} of the features are in another frequency class than expected ({p_text(pvalue)}); "
+            f"{int(classes.observed[0]):,} singletons against {classes.expected[0]:,.1f}"
+        )
         return Check(gap < SPECTRUM_GAP or pvalue > BEYOND_CHANCE, message, figures)
 
     @cached_property
     def unit_sizes(self) -> Check:
-        sample = self._sample
+        sample = self.sample
         ratio, expected = sample.size_dispersion, sample.size_variance
         pvalue = 2 * min(sample.size_dispersion_tail, 1 - sample.size_dispersion_tail)
-        return Check(
-            1 / SPREAD_RATIO < ratio < SPREAD_RATIO or pvalue > BEYOND_CHANCE,
-            wording.unit_sizes_message(ratio, pvalue),
-            {"expected_variance": expected, "ratio": ratio, "pvalue": pvalue},
-        )
+        found = f"the variance of features per unit is {ratio:,.2f} times the model's"
+        is_small = 1 / SPREAD_RATIO < ratio < SPREAD_RATIO
+        return _tested(is_small, found, expected_variance=expected, ratio=ratio, pvalue=pvalue)
 
     @cached_property
     def trials(self) -> Backtest | None:
         """Random fifths (halves, below 50 units); with weights, the first half. None if too few."""
-        sample = self._sample
+        sample = self.sample
         training = sample.units // (5 if sample.exchangeable and sample.units >= 50 else 2)
         if training < MIN_UNITS:
             return None
@@ -272,23 +273,38 @@ class Checks:
             "error": trials.error(trials.mean),
             "chao2_error": trials.error(trials.chao2),
         }
-        shuffled = self._sample.exchangeable
-        passed = special.bdtr(held, splits, trials.level) > BEYOND_CHANCE / 10 if shuffled else held
-        return Check(bool(passed), wording.backtest_message(figures, trials.level, shuffled), figures)
+        if self.sample.exchangeable:
+            passed = bool(special.bdtr(held, splits, trials.level) > BEYOND_CHANCE / 10)
+            source, outcome = f"{trials.training:,} random units", f"held in {held} of {splits} splits"
+        else:
+            passed = bool(held)
+            source, outcome = f"the first {trials.training:,} units", "held" if held else "missed"
+        message = (
+            f"from {source}, the forecast of the total was off by {figures['error']:.1%} (Chao2's by "
+            f"{figures['chao2_error']:.1%}) and its {100 * trials.level:g}% interval {outcome}"
+        )
+        return Check(passed, message, figures)
 
     @cached_property
     def order(self) -> Check:
-        curves, sample = self.curves, self._sample
+        curves, sample = self.curves, self.sample
         if curves.shuffled is None:
             return Check(None, "with weights the order is part of the model")
         lead = (curves.observed - curves.shuffled) / sample.features
         gap = float(lead[abs(lead).argmax()])
         pvalue = _order_pvalue(sample, stream(self._root, "order"))
-        return Check(
-            abs(gap) < CURVE_GAP or pvalue > BEYOND_CHANCE,
-            wording.order_message(gap, pvalue),
-            {"gap": gap, "pvalue": pvalue},
-        )
+        when = "earlier" if gap > 0 else "later"
+        found = f"features turn up {when} than in shuffled units, by at most {abs(gap):.1%} of them"
+        return _tested(abs(gap) < CURVE_GAP, found, gap=gap, pvalue=pvalue)
+
+
+def _tested(is_small: bool, found: str, **figures: float) -> Check:
+    pvalue = figures["pvalue"]
+    return Check(is_small or pvalue > BEYOND_CHANCE, f"{found} ({p_text(pvalue)})", figures)
+
+
+def p_text(pvalue: float) -> str:
+    return "p < 0.001" if pvalue < 0.001 else f"p = {pvalue:.2g}"
 
 
 def _order_pvalue(sample: Sample, rng: np.random.Generator) -> float:

@@ -11,7 +11,6 @@ from buffetlab.base.errors import InputError, finite_number, whole_number
 from buffetlab.base.incidence import Incidence
 from buffetlab.inference.features.checks import Checks
 from buffetlab.inference.features.core import estimate_with_core
-from buffetlab.inference.features.curve import curve_rows, default_sizes
 from buffetlab.inference.features.estimate import (
     MAX_WEIGHT,
     PARAMETERS,
@@ -23,11 +22,9 @@ from buffetlab.inference.features.estimate import (
 )
 from buffetlab.inference.features.forecast import MAX_UNITS, Forecast, Forecaster
 from buffetlab.inference.features.groups import GroupComparison, compare, labels_for, members
-from buffetlab.inference.features.report import Report
+from buffetlab.inference.features.report import CURVE_COLUMNS, Report, boundaries, curve_rows, default_sizes
 from buffetlab.inference.features.sample import Sample, chao2_forecast, chao2_unseen
 from buffetlab.numerics.seeds import Seed
-from buffetlab.summaries.fit import boundaries
-from buffetlab.summaries.saving import CURVE_COLUMNS, as_frame
 from buffetlab.tables.reader import as_incidence
 
 
@@ -81,7 +78,7 @@ class Fit:
     @property
     def boundaries(self) -> tuple[str, ...]:
         """In words, each edge of the parameter range that the best fit lies on; usually none."""
-        return boundaries(self._estimate.boundaries, self._estimate.space.ceiling)
+        return boundaries(self._estimate)
 
     def conf_int(self, level: float = 0.95, parameters: Sequence[str] = PARAMETERS) -> pd.DataFrame:
         """Profile-likelihood intervals: a row per parameter, with the columns low and high."""
@@ -178,7 +175,7 @@ class Fit:
         >>> fit.curve(units=[50, 200, 400])["kind"].tolist()
         ['rarefied', 'observed', 'forecast']
         """
-        return as_frame(self._curve(forecast, level, future_weight, units), CURVE_COLUMNS)
+        return pd.DataFrame(self._curve(forecast, level, future_weight, units), columns=CURVE_COLUMNS)
 
     def compare_groups(
         self,
@@ -231,7 +228,6 @@ class Fit:
         """Estimates and checks, with a forecast, the units needed for a target and a test of β if asked."""
         self._future_weight(future_weight)
         ahead = None if forecast is None else self.forecast(forecast, level, future_weight=future_weight)
-        weighted = not self._sample.exchangeable
         return Report(
             notes=self.data.notes,
             estimate=self._estimate,
@@ -241,7 +237,6 @@ class Fit:
             beta_test=None if beta0 is None else self.test_beta(beta0),
             target=None if target is None else whole_number("the target", target, 0, MAX_UNITS),
             units_needed=None if target is None else self.units_needed(target, level, future_weight),
-            comparison=self.compare_weights() if weighted else None,
             limit=self.limit_interval(level),
             forecast=ahead,
             curve=self._curve(forecast, level, future_weight),

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -13,12 +14,11 @@ lazy import pandas as pd
 
 from buffetlab.base.errors import InputError, counted, finite_number, listed, whole_number
 from buffetlab.base.incidence import Incidence
+from buffetlab.base.writing import sections, strict
 from buffetlab.inference.features.estimate import MIN_UNITS, Interval, normal_quantile
 from buffetlab.inference.features.sample import Sample, chao2_forecast
 from buffetlab.numerics import Floats
-from buffetlab.summaries import groups as summary
-from buffetlab.summaries.saving import as_frame, strict
-lazy from buffetlab.tables.reader import labels_of
+from buffetlab.tables.reader import labels_of
 
 # The features expected in fewer units than were seen, and the sample coverage there. No model is used.
 #
@@ -118,6 +118,8 @@ class Rarefaction:
 
 # Groups of units compared by richness, at equal effort and at equal coverage.
 
+RICHNESS_COLUMNS = ["basis", "group", "units", "coverage", "features", "low", "high"]
+DIFFERENCE_COLUMNS = ["basis", "group", "other", "difference", "low", "high"]
 MAX_GROUPS = 1000
 _ALL_PAIRS = 20
 """More groups than this are each set against the one with the most units."""
@@ -143,15 +145,21 @@ class GroupComparison:
 
     @property
     def richness(self) -> pd.DataFrame:
-        return as_frame(self.richness_rows, summary.RICHNESS_COLUMNS)
+        return pd.DataFrame(self.richness_rows, columns=RICHNESS_COLUMNS)
 
     @property
     def differences(self) -> pd.DataFrame:
         """The richness of `group` less that of `other`."""
-        return as_frame(self.difference_rows, summary.DIFFERENCE_COLUMNS)
+        return pd.DataFrame(self.difference_rows, columns=DIFFERENCE_COLUMNS)
 
     def text(self) -> str:
-        return summary.text(self.to_dict())
+        contents = {}
+        if self.effort is not None and self.coverage is not None:
+            bases = {"effort": counted(self.effort, "unit"), "coverage": f"{self.coverage:.2%}"}
+            for basis, where in bases.items():
+                title = f"Features at equal {basis}, {where}, with {100 * self.level:g}% intervals"
+                contents[title] = self._lines(basis)
+        return sections(contents | {"Not compared": self._left_out("both")})
 
     def to_dict(self) -> dict[str, Any]:
         tables = {
@@ -160,6 +168,31 @@ class GroupComparison:
             "left_out": self.left_out,
         }
         return strict({"level": self.level, "effort": self.effort, "coverage": self.coverage} | tables)
+
+    def _lines(self, basis: str) -> Iterator[str]:
+        rows = [row for row in self.richness_rows if row["basis"] == basis]
+        names = {row["group"]: listed([row["group"]]) for row in rows}
+        width = max(map(len, names.values()), default=0)
+        for row in rows:
+            there = f"coverage {row['coverage']:.1%}" if basis == "effort" else f"{row['units']:,.1f} units"
+            yield f"{names[row['group']]:{width}}{row['features']:12,.1f}   {_ends(row)}, at {there}"
+        for row in self.difference_rows:
+            if row["basis"] == basis:
+                verdict = (
+                    "richer" if row["low"] > 0 else "poorer" if row["high"] < 0 else "no clear difference"
+                )
+                pair = f"{names[row['group']]} less {names[row['other']]}"
+                yield f"{pair}: {row['difference']:+,.1f} {_ends(row)}, {verdict}."
+        yield from self._left_out(basis)
+
+    def _left_out(self, basis: str) -> Iterator[str]:
+        for row in self.left_out:
+            if row["basis"] == basis:
+                yield f"{listed([row['group']])} is left out: {row['reason']}."
+
+
+def _ends(row: Row) -> str:
+    return f"({row['low']:,.1f} to {row['high']:,.1f})"
 
 
 def labels_for(data: Incidence, groups: Any) -> NDArray[np.object_]:
@@ -224,7 +257,7 @@ def compare(
         found[basis][name] = measured
         ends = measured.interval(level, least=0)
         row = (basis, name, units, covered, ends.estimate, ends.low, ends.high)
-        richness.append(dict(zip(summary.RICHNESS_COLUMNS, row, strict=True)))
+        richness.append(dict(zip(RICHNESS_COLUMNS, row, strict=True)))
 
     for name, curve in curves.items():
         assert effort is not None and coverage is not None
@@ -249,7 +282,7 @@ def compare(
         for name, other in _pairs({name: samples[name].units for name in measures}):
             gap = measures[name].minus(measures[other]).interval(level)
             row = (basis, name, other, gap.estimate, gap.low, gap.high)
-            differences.append(dict(zip(summary.DIFFERENCE_COLUMNS, row, strict=True)))
+            differences.append(dict(zip(DIFFERENCE_COLUMNS, row, strict=True)))
     return GroupComparison(level, effort, coverage, richness, differences, left_out)
 
 

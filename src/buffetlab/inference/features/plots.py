@@ -1,9 +1,8 @@
 """The four panels that set a fitted IBP against its data, and the curves of several groups."""
 
+import math
 import warnings
-from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,10 +11,10 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 lazy import pandas as pd
 
-from buffetlab.numerics import Floats
+from buffetlab.inference.features.checks import Accumulation, Backtest, Checks, Spectrum
+from buffetlab.inference.features.groups import GroupComparison, Row
+from buffetlab.inference.features.sample import Sample
 from buffetlab.plots.style import save, styled
-
-type Integers = NDArray[np.intp]
 
 _TITLES = ("Accumulation curve", "Frequency spectrum", "Unit sizes", "Backtest")
 _MOST_POINTS = 2000
@@ -23,15 +22,19 @@ _MOST_NAMED = 12
 _MOST_BANDS = 6
 
 
-def draw_fit(data: Mapping[str, tuple[Any, ...]], folder: Path) -> None:
-    """Writes fit.pdf and fit.png. `data` has the arguments of each function that draws on a panel."""
+def draw_fit(checks: Checks, ahead: list[Row], level: float, folder: Path) -> None:
+    """Writes fit.pdf and fit.png. `ahead` has the forecast's rows of the curve, if one was asked for."""
     with styled():
         figure = Figure(figsize=(6.8, 5.4))
         panels = list(figure.subplots(2, 2).flat)
-        drawings: tuple[Callable[..., None], ...] = (accumulation, forecast, spectrum, unit_sizes, backtest)
-        for axes, draw in zip([panels[0], *panels], drawings, strict=True):
-            if arguments := data.get(draw.__name__):
-                draw(axes, *arguments)
+        _accumulation(panels[0], checks.curves)
+        if ahead:
+            _forecast(panels[0], checks.sample, ahead, level)
+        if checks.frequencies:
+            _spectrum(panels[1], checks.frequencies)
+        _unit_sizes(panels[2], checks.sample.sizes, math.sqrt(checks.sample.size_variance))
+        if checks.trials:
+            _backtest(panels[3], checks.trials)
         for axes, title in zip(panels, _TITLES, strict=True):
             axes.set_title(title, loc="left")
             if axes.has_data():
@@ -43,7 +46,7 @@ def draw_fit(data: Mapping[str, tuple[Any, ...]], folder: Path) -> None:
         save(figure, folder, "fit")
 
 
-def draw_groups(curves: pd.DataFrame, comparison: Mapping[str, Any], folder: Path) -> None:
+def draw_groups(curves: pd.DataFrame, comparison: GroupComparison, folder: Path) -> None:
     """Writes groups.pdf and groups.png: every group's features against effort, and against coverage."""
     groups = list(curves.groupby("group", sort=False))
     with styled(), warnings.catch_warnings():
@@ -70,10 +73,9 @@ def draw_groups(curves: pd.DataFrame, comparison: Mapping[str, Any], folder: Pat
             handles.append(line)
         for axes, basis in ((by_effort, "effort"), (by_coverage, "coverage")):
             axes.set_title(f"At equal {basis}", loc="left")
-            rows = [row for row in comparison["richness"] if row["basis"] == basis]
-            if rows:
-                axes.axvline(comparison[basis], color="0.4", linestyle=":", linewidth=0.8)
-        level = f"{100 * comparison['level']:g}% bands; " if len(groups) <= _MOST_BANDS else ""
+            if any(row["basis"] == basis for row in comparison.richness_rows):
+                axes.axvline(getattr(comparison, basis), color="0.4", linestyle=":", linewidth=0.8)
+        level = f"{100 * comparison.level:g}% bands; " if len(groups) <= _MOST_BANDS else ""
         by_effort.set(xlabel=f"units ({level}dashed: forecast)", ylabel="features", ylim=(0, None))
         by_coverage.set(xlabel="sample coverage (dotted: where compared)")
         if groups and curves["units"].max() > 30 * curves["units"][curves["kind"] == "observed"].max():
@@ -92,26 +94,25 @@ def _make_headroom(axes: Axes) -> None:
     axes.set_ylim(*scale.inverted().transform(np.array([bottom, top + 0.24 * (top - bottom)])))
 
 
-def accumulation(
-    axes: Axes, units: Integers, observed: Floats, shuffled: Floats | None, expected: Floats
-) -> None:
-    axes.plot(units, observed, "-", color="C0", label="data, in order")
-    if shuffled is not None:
-        axes.plot(units, shuffled, ":", color="C0", label="data, shuffled")
-    axes.plot(units, expected, "--", color="C1", label="model")
+def _accumulation(axes: Axes, curves: Accumulation) -> None:
+    axes.plot(curves.units, curves.observed, "-", color="C0", label="data, in order")
+    if curves.shuffled is not None:
+        axes.plot(curves.units, curves.shuffled, ":", color="C0", label="data, shuffled")
+    axes.plot(curves.units, curves.expected, "--", color="C1", label="model")
     axes.set(xlabel="units", ylabel="features seen")
 
 
-def forecast(axes: Axes, path: Floats, level: float) -> None:
-    """`path` has the rows units, mean, low and high."""
-    units, *totals = path
+def _forecast(axes: Axes, seen: Sample, ahead: list[Row], level: float) -> None:
+    path = [[row[key] for key in ("units", "features", "low", "high")] for row in ahead]
+    units, *totals = np.array([[seen.units, *[seen.features] * 3], *path], dtype=float).T
     axes.plot(units, totals[0], "-.", color="C2", label=f"forecast, {100 * level:g}% band")
     axes.fill_between(units, totals[1], totals[2], color="C2", alpha=0.2, linewidth=0)
     if units[-1] > 30 * units[0]:
         axes.set(xscale="log", xlim=(1, units[-1]))
 
 
-def spectrum(axes: Axes, starts: Integers, observed: Floats, expected: Floats) -> None:
+def _spectrum(axes: Axes, spectrum: Spectrum) -> None:
+    starts, observed, expected = spectrum.starts, spectrum.observed, spectrum.expected
     shown = np.flatnonzero((observed > 0) | (expected > 0.5))[-1] + 1
     classes = np.arange(shown)
     axes.bar(classes, observed[:shown], color="0.75", label="data")
@@ -121,7 +122,7 @@ def spectrum(axes: Axes, starts: Integers, observed: Floats, expected: Floats) -
     axes.set(xlabel="units with the feature (each class runs up to the next)", ylabel="features")
 
 
-def unit_sizes(axes: Axes, sizes: Integers, deviation: float) -> None:
+def _unit_sizes(axes: Axes, sizes: NDArray[np.intp], deviation: float) -> None:
     units = np.arange(0, len(sizes), -(-len(sizes) // _MOST_POINTS))
     label = "data" if len(units) == len(sizes) else f"one unit in {units[1]:,}"
     axes.plot(
@@ -132,14 +133,13 @@ def unit_sizes(axes: Axes, sizes: Integers, deviation: float) -> None:
     axes.set(xlabel="unit", ylabel="features in the unit")
 
 
-def backtest(axes: Axes, totals: Floats, truth: int, training: int, level: float) -> None:
-    """`totals` has the rows mean, low, high and Chao2, and a column for each split."""
-    mean, low, high, chao2 = totals[:, np.argsort(totals[0])]
+def _backtest(axes: Axes, trials: Backtest) -> None:
+    totals = np.array([trials.mean, trials.low, trials.high, trials.chao2])
+    mean, low, high, chao2 = totals[:, np.argsort(trials.mean)]
     splits = np.arange(1, len(mean) + 1)
-    axes.axhline(truth, color="C0", linestyle="-", label="actual")
+    axes.axhline(trials.truth, color="C0", linestyle="-", label="actual")
     axes.plot(splits, chao2, "x", color="C1", label="Chao2")
-    axes.errorbar(
-        splits, mean, [mean - low, high - mean], fmt="o", color="C2", label=f"forecast, {100 * level:g}%"
-    )
+    label = f"forecast, {100 * trials.level:g}%"
+    axes.errorbar(splits, mean, [mean - low, high - mean], fmt="o", color="C2", label=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.set(xlabel=f"split, each fitted on {training:,} units", ylabel="features in all units")
+    axes.set(xlabel=f"split, each fitted on {trials.training:,} units", ylabel="features in all units")

@@ -1,1 +1,0 @@
-"""Results as text. Each module takes plain numbers, and knows nothing of how they were found."""
