@@ -6,8 +6,8 @@ import numpy as np
 
 import buffetlab as bl
 from benchmarks.measure import Bench
+lazy from buffetlab.cli.simulate import write_long
 lazy from buffetlab.tables.delimited import read_numbers
-lazy from buffetlab.tables.writer import write_long
 
 STAND_IN = "simulated stand-in"
 

@@ -9,7 +9,7 @@ lazy import pandas as pd
 
 from benchmarks import inputs
 from benchmarks.measure import Bench, Result, Row, Skipped
-lazy from buffetlab.study.folders import Folders
+lazy from buffetlab.report.folder import Folders
 
 BUFFETLAB = (sys.executable, "-c", "from buffetlab.cli import main; main()")
 EXAMPLES = Path(__file__).parents[1] / "examples"

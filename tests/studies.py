@@ -5,9 +5,9 @@ from pathlib import Path
 
 import yaml
 
+from buffetlab.engine.judging import judge
+from buffetlab.report.result import simulated_and_measured
 from buffetlab.study.config import load_study
-from buffetlab.study.judge import judge
-from buffetlab.verification import simulated_and_measured
 
 
 def tables_of(config):

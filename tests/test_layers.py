@@ -8,8 +8,7 @@ from graphlib import TopologicalSorter
 import pytest
 
 import buffetlab as bl
-from buffetlab.base.fingerprints import PACKAGE, imported_files
-from buffetlab.study.launch import HOME
+from buffetlab.base.fingerprints import HOME, PACKAGE, imported_files
 
 LAYERS = [
     "commands",

@@ -3,13 +3,13 @@
 # Each name loads on first use, since NumPy, numba and SciPy take a second to import.
 lazy from buffetlab.base.errors import InputError
 lazy from buffetlab.base.incidence import Incidence
-lazy from buffetlab.claims.base import Claim, all_of
-lazy from buffetlab.claims.coverage import covers
-lazy from buffetlab.claims.finite import has_law, has_moments
-lazy from buffetlab.claims.in_law import converges_in_law
-lazy from buffetlab.claims.moments import Constant, Moments
-lazy from buffetlab.claims.samples import Samples
-lazy from buffetlab.claims.to_limit import converges_to
+lazy from buffetlab.engine.claims.by_moments import Constant, Moments
+lazy from buffetlab.engine.claims.claim import Claim, Samples, all_of
+lazy from buffetlab.engine.claims.coverage import covers
+lazy from buffetlab.engine.claims.finite import has_law, has_moments
+lazy from buffetlab.engine.claims.in_law import converges_in_law
+lazy from buffetlab.engine.claims.to_limit import converges_to
+lazy from buffetlab.engine.scenario import process
 lazy from buffetlab.inference.features.fitting import fit
 lazy from buffetlab.inference.mixture.fitting import fit_mixture, prior_for_clusters
 lazy from buffetlab.inference.mixture.normals import NormalInverseGamma, NormalInverseWishart
@@ -17,14 +17,11 @@ lazy from buffetlab.models.ibp.model import WeightedIBP
 lazy from buffetlab.models.kingman.prior import PoissonKingman
 lazy from buffetlab.models.weights import Discrete, Drifting, ShiftedGamma, Uniform
 lazy from buffetlab.papers.weighted_ibp.required import required_n
-lazy from buffetlab.report.declarations import Headline, Paper, Plot, Remark
-lazy from buffetlab.report.result import Result, redraw
-lazy from buffetlab.report.study_results import StudyResults
-lazy from buffetlab.study.process import process
+lazy from buffetlab.report.declarations import Headline, Paper, Plot, Remark, StudyResults
+lazy from buffetlab.report.result import Result, redraw, verify
 lazy from buffetlab.tables.reader import read_incidence
 lazy from buffetlab.theory.clusters import cluster_pmf, expected_clusters
 lazy from buffetlab.theory.sticks import stick_cdf, stick_pdf
-lazy from buffetlab.verification import verify
 
 __version__ = "0.3.0"
 

@@ -9,7 +9,7 @@ from scipy import stats
 lazy import not_installed
 
 import buffetlab as bl
-from buffetlab.study.tables import conclude
+from buffetlab.engine.judging import conclude
 
 if TYPE_CHECKING:
     from numpy.random import Generator

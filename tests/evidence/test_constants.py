@@ -4,7 +4,7 @@ from math import exp, inf, log, sqrt
 
 import pytest
 
-from buffetlab.evidence.constants import settle
+from buffetlab.engine.measures import settle
 
 STANDINGS = {
     "a fast transient": (lambda n: 1 + 5 / n, "agrees"),

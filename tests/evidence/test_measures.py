@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from buffetlab.claims.moments import Moments, moment_tests
-from buffetlab.evidence import exact, measures
-from buffetlab.evidence.laws import Law
+from buffetlab.engine import measures
+from buffetlab.engine.claims.by_moments import Moments, moment_tests
+from buffetlab.engine.measures import Family, same_law
+from buffetlab.numerics.laws import Law
 
 
 @pytest.mark.parametrize("power", [0.8, 1, 1.3])
@@ -35,7 +36,7 @@ def test_bounds_hold_the_true_distance_99_times_in_100():
 def test_two_sample_p_value_against_scipy():
     first, second = np.random.default_rng(3).normal([[0], [0.05]], 1, (2, 5000))
     expected = stats.ks_2samp(first, second, method="exact").pvalue
-    assert exact.same_law(first, second, 0.04).p_value == pytest.approx(expected, rel=0.02)
+    assert same_law(first, second, 0.04).p_value == pytest.approx(expected, rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +94,7 @@ def test_the_p_value_of_a_rare_event_holds_deep_in_the_tail_by_enumeration(chanc
 
 
 def test_stated_power_against_simulation():
-    rng, family = np.random.default_rng(4), exact.Family(1000, -1.0)
+    rng, family = np.random.default_rng(4), Family(1000, -1.0)
     tests = [moment_tests(rng.normal(0.1, 1, 3000), Moments(0, 1), 0.1, 0.15)[0] for _ in range(400)]
     rejected = np.mean([test.p_value < measures.RISK / family.size for test in tests])
     assert 0.3 < rejected < 0.9

@@ -7,19 +7,17 @@ import yaml
 from matplotlib.colors import same_color
 from matplotlib.text import Text
 
+from buffetlab.engine.judging import judge
+from buffetlab.engine.measuring import measure
 from buffetlab.plots.panels import SHADE
 from buffetlab.plots.style import styled
-from buffetlab.report.contents import Contents
+from buffetlab.report.contents import Contents, drawn, read_data, write_figure_data
 from buffetlab.report.default_figure import is_default
 from buffetlab.report.drawing import WITHIN
-from buffetlab.report.figures import drawn, read_data, write_figure_data
-from buffetlab.report.mathml import mathml
 from buffetlab.report.outline import Outline
-from buffetlab.report.text import FORMULA
-from buffetlab.study import names
+from buffetlab.report.text import FORMULA, mathml
 from buffetlab.study.config import build, load_study
-from buffetlab.study.judge import judge
-from buffetlab.study.measuring import measure
+from buffetlab.study.lookup import bundled
 
 EVERY_CLAIM = """
 counts:
@@ -103,7 +101,7 @@ def words(figure):
 
 
 def test_every_claim_has_a_figure_of_its_paper(outline):
-    assert set(outline.lines) == set(names.bundled("claims"))
+    assert set(outline.lines) == set(bundled("claims"))
     assert set(outline.pictures) == set(FIGURES.split())
     assert not any(is_default(picture.data) for picture in outline.pictures.values())
 

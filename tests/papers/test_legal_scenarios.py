@@ -7,8 +7,8 @@ import yaml
 from studies import statements, tables_of
 
 import buffetlab as bl
+from buffetlab.engine.judging import conclude
 from buffetlab.study.config import load_study
-from buffetlab.study.tables import conclude
 
 DRIFT = {"drifting": {"base": 2, "amplitude": 1, "decay": 0.6}}
 SLOW_DRIFT = {"drifting": {"base": {"uniform": [1, 3]}, "amplitude": 1, "decay": 0.1}}

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from buffetlab.study.launch import HOME
+from buffetlab.base.fingerprints import HOME
 
 HERE = Path(__file__).parent
 FAULTS = {

@@ -14,9 +14,8 @@ import buffetlab as bl
 from buffetlab.plots.panels import panels
 from buffetlab.plots.style import rendered, styled
 from buffetlab.report import drawing
-from buffetlab.report.contents import Contents, declared_in
-from buffetlab.report.figures import draw_figures
-from buffetlab.study import names
+from buffetlab.report.contents import Contents, declared_in, draw_figures
+from buffetlab.study.lookup import bundled
 
 
 def draw_distances(data):
@@ -161,7 +160,7 @@ def test_verify_draws_nothing():
 
 
 def test_a_users_claim_does_not_get_the_figures_of_a_bundled_namesake():
-    name = next(iter(names.bundled("claims")))
+    name = next(iter(bundled("claims")))
     result = walks.verify([replace(walks.LLN, name=name)], replicates=100)
     assert list(result.figures) == [name]
     assert result.figures[name].axes[0].get_ylabel() == "error"

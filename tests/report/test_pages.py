@@ -10,9 +10,9 @@ import pytest
 from report import walks
 
 import buffetlab as bl
+from buffetlab.engine.judging import Tables
 from buffetlab.report.contents import PAGES, Contents
 from buffetlab.report.pages import END, START, update_readme, write_pages
-from buffetlab.study.tables import Tables
 
 
 class Page(HTMLParser):

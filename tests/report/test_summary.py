@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from buffetlab.report.summary import Standing
+from buffetlab.report.outline import Standing
 
 
 def standing(*trials):

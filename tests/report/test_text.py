@@ -4,10 +4,8 @@ import pytest
 from report.walks import AWKWARD
 
 from buffetlab.report import drawing
-from buffetlab.report.latex import latex
-from buffetlab.report.markdown import markdown
-from buffetlab.report.mathml import typeset
-from buffetlab.report.text import number, power_of_ten
+from buffetlab.report.exports import latex, markdown
+from buffetlab.report.text import number, power_of_ten, typeset
 
 
 def test_plain_text_stays_text_in_each_format():

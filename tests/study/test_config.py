@@ -2,9 +2,9 @@ import pytest
 import yaml
 
 from buffetlab import InputError
+from buffetlab.base.fingerprints import HOME
 from buffetlab.study.config import load_study
-from buffetlab.study.launch import HOME
-from buffetlab.study.names import bundled
+from buffetlab.study.lookup import bundled
 
 SCENARIO = {
     "simulate": "dishes",

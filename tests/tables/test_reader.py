@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import buffetlab as bl
+from buffetlab.cli.simulate import write_long
 from buffetlab.tables import records
 from buffetlab.tables.reader import as_incidence
-from buffetlab.tables.writer import write_long
 
 MATRIX = [[1, 1, 0], [1, 0, 0], [0, 0, 0], [0, 1, 1]]
 PAIRS = "site,species\ns1,oak\ns1,silver birch\ns2,oak\ns3,\ns4,silver birch\ns4,elm\n"

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from buffetlab.papers.weighted_ibp.distances import clt_distances, estimator_distances, lln_distances
+from buffetlab.papers.weighted_ibp.claims.counts import clt_distances, estimator_distances, lln_distances
 from buffetlab.theory.limit_theorems import Parameters
 
 

@@ -8,8 +8,8 @@ import yaml
 from workflow.running import CHECKOUT, CONFIG, DRAWING, JUDGING, command, contents, edit, jobs, run
 
 from buffetlab.base.errors import InputError
-from buffetlab.pipeline.planning import make_plan
-from buffetlab.study.folders import Folders
+from buffetlab.report.folder import Folders
+from buffetlab.study.plan import make_plan
 
 MEASURING = {"measure": 2, **JUDGING}
 EVERYTHING = {"simulate": 3, **MEASURING}

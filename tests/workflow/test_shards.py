@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import buffetlab as bl
-from buffetlab.study.sampling import BLOCK, Sampling
+from buffetlab.engine.scenario import BLOCK, Sampling
 from buffetlab.study.shards import Shard, load
 
 

@@ -8,8 +8,8 @@ import pytest
 from workflow.running import run
 
 from buffetlab.base.fingerprints import PACKAGE, _release, dependencies, fingerprint, imported_files
-from buffetlab.pipeline.plan import DRAWING
-from buffetlab.study.names import bundled
+from buffetlab.study.lookup import bundled
+from buffetlab.study.plan import DRAWING
 
 
 @pytest.fixture
@@ -113,6 +113,6 @@ def test_no_paper_simulates_with_a_claim_or_measures_with_a_plot():
     simulating = folders_behind("processes", "buffetlab.study.shards")
     assert "ibp" in simulating
     assert not simulating & {"claims", "claims.py", *drawing}
-    measuring = folders_behind("claims", "buffetlab.study.config", "buffetlab.study.measuring")
+    measuring = folders_behind("claims", "buffetlab.study.config", "buffetlab.engine.measuring")
     assert "evidence" in measuring
     assert not measuring & drawing

@@ -26,9 +26,9 @@ lazy from statements import EXACT
 
 import buffetlab as bl
 from buffetlab.base.errors import InputError
-from buffetlab.pipeline.planning import make_plan
-from buffetlab.study.tables import conclude, read_table
-from buffetlab.study.timing import summary
+from buffetlab.cli.study import summary
+from buffetlab.engine.judging import conclude, read_table
+from buffetlab.study.plan import make_plan
 
 
 def test_the_quick_study_runs_every_rule_and_leaves_the_checkout_alone(tmp_path):

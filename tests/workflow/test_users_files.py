@@ -4,7 +4,7 @@ import os
 
 from workflow.running import CONFIG, JUDGING, VERIFY, command, contents, jobs, run, tables
 
-from buffetlab.study.folders import Folders
+from buffetlab.report.folder import Folders
 
 WORDS = [*VERIFY, "--config", CONFIG, "--out", "out"]
 

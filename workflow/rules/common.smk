@@ -12,11 +12,11 @@ if SOURCES.is_dir():
 
 from buffetlab.base.errors import InputError
 from buffetlab.numerics.parallel import thread_count
-from buffetlab.pipeline.plan import PLAN_VARIABLE, Plan
-from buffetlab.pipeline.snakemake_internals import Invocation
+from buffetlab.study.plan import PLAN_VARIABLE, Plan
+from buffetlab.study.snakemake_internals import Invocation
 
-lazy from buffetlab.pipeline.planning import make_plan
-lazy from buffetlab.pipeline.run import Run
+lazy from buffetlab.study.plan import make_plan
+lazy from buffetlab.study.run import Run
 
 invocation = Invocation(workflow)
 
@@ -37,7 +37,7 @@ def start():
 
 
 def command(arguments):
-    words = shlex.join([sys.executable, "-P", "-m", "buffetlab.pipeline", str(plan.path)])
+    words = shlex.join([sys.executable, "-P", "-m", "buffetlab.study.jobs", str(plan.path)])
     return f"{words.replace('{', '{{').replace('}', '}}')} {arguments} 2>&1 | tee -- {{log:q}}"
 
 

@@ -2,10 +2,13 @@
 
 import inspect
 import math
+import os
 from annotationlib import Format
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any, SupportsIndex
+lazy import traceback
 
 # The one error that users are meant to see.
 
@@ -71,3 +74,21 @@ def listed(names: Any, limit: int = 5) -> str:
     """The first few names, quoted, so that a control character in one stays text."""
     shown = ", ".join(repr(str(name)[:60]) for name in names[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+@contextmanager
+def blamed_on(culprit: str) -> Iterator[None]:
+    """Turn whatever a user's code raises into a message that names it and the line."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{culprit}: {error}") from error.__cause__
+    except OSError:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        ours = os.path.dirname(os.path.dirname(__file__)) + os.sep
+        theirs = [f for f in frames if not f.filename.startswith(ours) and "-packages/" not in f.filename]
+        frame = ([f for f in theirs if "contextlib" not in f.filename] or frames)[-1]
+        where = f"{frame.filename}, line {frame.lineno}"
+        raise InputError(f"{culprit}: {type(error).__name__}: {error} ({where})") from error

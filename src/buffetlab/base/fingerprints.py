@@ -13,6 +13,8 @@ from pathlib import Path
 lazy from importlib.metadata import distributions
 
 PACKAGE = Path(__file__).parents[1]
+# A wheel carries the workflow inside the package; a checkout has it at its root.
+HOME = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
 INSTALLED = {"site-packages", "dist-packages"}
 
 

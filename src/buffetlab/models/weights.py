@@ -15,7 +15,7 @@ from scipy import special
 
 from buffetlab.base.errors import InputError, finite_number
 from buffetlab.numerics import Floats
-from buffetlab.scipy_laws import Distribution, Lattice, is_scipy_law
+from buffetlab.numerics.laws import Distribution, Lattice, is_scipy_law
 
 # Laws of the customers' weights R_1, R_2, …
 

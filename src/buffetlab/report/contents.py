@@ -1,4 +1,8 @@
-"""Which figures and papers a study's report has, and its files. All is known before anything is simulated."""
+"""Which figures and papers a study's report has, and the writing of those figures.
+
+All the names are known before anything is simulated. A figure's numbers go to a file, and it is drawn from
+that alone.
+"""
 
 import re
 import sys
@@ -6,19 +10,26 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
+from pathlib import Path
 from types import LazyImportType, UnionType
 from typing import Any
 
-from buffetlab.base.errors import InputError
-from buffetlab.claims.base import Claim
-from buffetlab.claims.samples import Samples
-from buffetlab.plots.style import Look
-from buffetlab.report.declarations import Paper, Plot
+import pandas as pd
+lazy from matplotlib.figure import Figure
+
+from buffetlab.base.errors import InputError, blamed_on
+from buffetlab.engine.claims.claim import Claim, Samples
+from buffetlab.engine.judging import Tables, read_table, write_table
+from buffetlab.engine.measuring import Measurements
+from buffetlab.engine.scenario import Scenario, refusal
+from buffetlab.plots.panels import panels
+from buffetlab.plots.style import Look, save, styled
+from buffetlab.report.declarations import Paper, Plot, StudyResults
 from buffetlab.report.default_figure import default_plot
-from buffetlab.study import names
-from buffetlab.study.process import blamed_on
-from buffetlab.study.scenario import Scenario, refusal
+from buffetlab.study import lookup
 lazy from buffetlab.study.config import Study
+
+# Which figures and papers a study's report has, and its files. All is known before anything is simulated.
 
 PAGES = tuple(f"results/{name}" for name in ("report.html", "verdicts.md", "verdicts.tex", "captions.tex"))
 # Leaves room for a number and a suffix in a file name.
@@ -56,8 +67,8 @@ class Contents:
         tried = _tried(scenarios)
         # A user's claim may have the name of a bundled one, and must not get its figures.
         bundled = {claim.name for claim in tried if _is_bundled(claim)}
-        theirs = [name for name in dict.fromkeys(modules) if not name.startswith(names.PAPERS)]
-        ours = names.paper_modules("figures") if bundled else []
+        theirs = [name for name in dict.fromkeys(modules) if not name.startswith(lookup.PAPERS)]
+        ours = lookup.paper_modules("figures") if bundled else []
         cases = {claim.name: samples for claim, samples in tried.items()}
         plots: dict[str, Plot] = {}
         own = list(dict.fromkeys([*declared_in(theirs, Plot | Paper), *more]))
@@ -106,7 +117,7 @@ def _top_level(module: str) -> Iterator[object]:
     """A user's lazy import may be of a figure. The papers' are of matplotlib, which can wait."""
     # A notebook keeps what it has shown under names such as _3.
     for value in [value for key, value in vars(import_module(module)).items() if key[0] != "_"]:
-        if isinstance(value, LazyImportType) and not module.startswith(names.PAPERS):
+        if isinstance(value, LazyImportType) and not module.startswith(lookup.PAPERS):
             # One that fails is no error until the user's own code needs it.
             with suppress(ImportError):
                 yield value.resolve()
@@ -134,10 +145,57 @@ def _tried(scenarios: Sequence[Scenario]) -> dict[Claim, list[Samples]]:
 
 
 def _is_bundled(claim: Claim) -> bool:
-    reference = names.bundled("claims").get(claim.name) if names.PAPERS in sys.modules else None
-    return reference is not None and names.resolve(reference) is claim
+    reference = lookup.bundled("claims").get(claim.name) if lookup.PAPERS in sys.modules else None
+    return reference is not None and lookup.resolve(reference) is claim
 
 
 def _is_wanted(plot: Plot, cases: list[Samples]) -> bool:
     with blamed_on(f"the figure '{plot.name}' failed"):
         return any(plot.when is None or plot.when(s) for s in cases)
+
+
+# From a study to each figure's numbers, and from those numbers alone to its files.
+
+
+def write_figure_data(
+    contents: Contents, tables: Tables, measurements: Sequence[Measurements], out: Path
+) -> None:
+    """Writes `contents.data_files`."""
+    results = StudyResults(tables, measurements)
+    for name, plot in contents.plots.items():
+        with blamed_on(f"the data of the figure '{name}' failed"):
+            data = plot.data(results)
+            if not isinstance(data, pd.DataFrame | None):
+                raise InputError(f"it must be a DataFrame, not {data!r:.60}")
+        write_table(
+            pd.DataFrame(columns=["scenario"]) if data is None or data.empty else data, out / data_file(name)
+        )
+
+
+def draw_figures(contents: Contents, out: Path, names: Iterable[str] | None = None) -> None:
+    """Writes `contents.figure_files(names)`, from the figures' data files alone."""
+    with styled(contents.look):
+        for name in contents.plots if names is None else names:
+            figure = drawn(contents.plots[name], read_data(out, name))
+            with blamed_on(f"the figure '{name}' failed"):
+                save(figure, out / "figures", name, contents.look.formats)
+
+
+def read_data(out: Path, name: str) -> pd.DataFrame:
+    if not (path := out / data_file(name)).is_file():
+        raise InputError(f"there is no {path} to draw from; run the study first")
+    return read_table(path)
+
+
+def drawn(plot: Plot, data: pd.DataFrame) -> Figure:
+    """Call it inside `styled`."""
+    if data.empty:
+        figure, (axes,) = panels(1, height=0.6)
+        axes.text(0.5, 0.5, "No scenario of this study has what this figure shows.", ha="center", va="center")
+        axes.set_axis_off()
+        return figure
+    with blamed_on(f"the figure '{plot.name}' failed"):
+        figure = plot.draw(data)
+        if not isinstance(figure, Figure):
+            raise InputError(f"its `draw` must return a matplotlib Figure, not {figure!r:.60}")
+    return figure

@@ -1,9 +1,12 @@
-"""Naming the differences between two sets of results and figures."""
+"""Comparing two out folders, and running a study from nothing to compare it with the committed one."""
 
 import csv
 import json
 import math
+import os
 import re
+import shutil
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -13,7 +16,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from buffetlab.study.folders import FIGURES, MANIFEST, REPORT, RESULTS
+from buffetlab.base.errors import InputError
+from buffetlab.report.folder import FIGURES, MANIFEST, REPORT, RESULTS, Folders
+from buffetlab.study.run import run_study
+
+# Naming the differences between two sets of results and figures.
 
 # Room for another processor or maths library to round differently, and no more.
 RELATIVE = 2e-5
@@ -150,3 +157,36 @@ def _drawing_commands(pdf: Path) -> str:
 
 
 BY_SUFFIX = {".csv": _tables, ".json": _documents, ".png": _pixels, ".pdf": _drawings}
+
+
+# Running a study from nothing and holding it against the committed results.
+
+
+def reproduce(committed: Path, config: Path, cores: int) -> bool:
+    """Print what differs, and return whether the study passed and nothing does."""
+    _require_results(committed)
+    scratch = Path(tempfile.mkdtemp(prefix="buffetlab-reproduce-"))
+    compile_afresh = {**os.environ, "NUMBA_CACHE_DIR": str(scratch / "compiled")}
+    status = run_study(scratch, config, cores, ["--quiet", "rules"], env=compile_afresh)
+    # A study that a verdict fails has still written all its files.
+    if Folders(scratch).results.is_dir() and matches(committed, scratch) and status == 0:
+        shutil.rmtree(scratch)
+        return True
+    print(f"{'The study failed' if status else 'Not reproduced'}. The new run is kept in {scratch}")
+    return False
+
+
+def matches(committed: Path, fresh: Path) -> bool:
+    """Print what differs between two out folders, and return whether nothing does."""
+    _require_results(committed)
+    _require_results(fresh)
+    for line in provenance_changes(committed, fresh):
+        print(f"note: manifest {line}")
+    found = differences(committed, fresh)
+    print("\n".join(f"DIFFERS {line}" for line in found) or "Every table and figure matches.")
+    return not found
+
+
+def _require_results(out: Path) -> None:
+    if not Folders(out).results.is_dir():
+        raise InputError(f"{Folders(out).results} does not exist, so there is nothing to compare")

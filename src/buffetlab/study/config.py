@@ -13,11 +13,17 @@ lazy import jsonschema
 lazy import yaml
 
 from buffetlab.base.errors import InputError, whole_number
-from buffetlab.evidence import tolerances
-from buffetlab.study import names
-from buffetlab.study.launch import HOME
-from buffetlab.study.process import declared
-from buffetlab.study.scenario import FEWEST_REPLICATES, MOST_REPLICATES, Scenario, as_claims, sampling_of
+from buffetlab.base.fingerprints import HOME
+from buffetlab.engine.measures import DEFAULTS, checked
+from buffetlab.engine.scenario import (
+    FEWEST_REPLICATES,
+    MOST_REPLICATES,
+    Scenario,
+    as_claims,
+    declared,
+    sampling_of,
+)
+from buffetlab.study import lookup
 
 SCHEMA = HOME / "workflow" / "schemas" / "config.schema.yaml"
 DEFAULT = HOME / "config" / "default.yaml"
@@ -57,10 +63,10 @@ def load_study(given: Mapping[str, Any], folder: Path | None = None) -> Study:
     config = base | _numbers(given)
     _check(config)
     try:
-        config["tolerances"] = tolerances.DEFAULTS | tolerances.checked(config.get("tolerances"))
+        config["tolerances"] = DEFAULTS | checked(config.get("tolerances"))
     except InputError as error:
         raise InputError(f"in the config: {error}") from None
-    is_default = _effective(config) == _effective(default | {"tolerances": tolerances.DEFAULTS})
+    is_default = _effective(config) == _effective(default | {"tolerances": DEFAULTS})
     if "name" not in given and not is_default:
         config["name"] = "custom"
     entries = {}
@@ -86,9 +92,9 @@ def load_study(given: Mapping[str, Any], folder: Path | None = None) -> Study:
 
 def build(entry: Mapping[str, Any]) -> Scenario:
     # A name may stand for a list of claims.
-    named = [as_claims(names.resolve(reference)) for reference in entry["claims"]]
-    claims, checks = as_claims(sum(named, ())), tuple(map(names.resolve, entry["checks"]))
-    process = names.resolve(entry["simulate"])
+    named = [as_claims(lookup.resolve(reference)) for reference in entry["claims"]]
+    claims, checks = as_claims(sum(named, ())), tuple(map(lookup.resolve, entry["checks"]))
+    process = lookup.resolve(entry["simulate"])
     arguments = (entry[key] for key in ("n", "seed", "parameters", "grid"))
     sampling = sampling_of(entry["name"], process, claims, *arguments)
     others = (entry[key] for key in ("tolerances", "about", "required_n"))
@@ -97,8 +103,8 @@ def build(entry: Mapping[str, Any]) -> Scenario:
 
 def _entry(name: str, config: Mapping[str, Any]) -> dict[str, Any]:
     written = config["scenarios"][name]
-    process = names.reference(written["simulate"], "processes")
-    claims = [names.reference(claim, "claims") for claim in written["claims"]]
+    process = lookup.reference(written["simulate"], "processes")
+    claims = [lookup.reference(claim, "claims") for claim in written["claims"]]
     # Any other key is a parameter of the process.
     own = _read(SCHEMA)["properties"]["scenarios"]["additionalProperties"]["properties"]
     loose, parameters = (
@@ -129,10 +135,10 @@ def _entry(name: str, config: Mapping[str, Any]) -> dict[str, Any]:
 
 def _checks_of(process: str) -> list[str]:
     """The bundled papers' checks of their own samplers run in every scenario."""
-    if not process.startswith(names.PAPERS):
+    if not process.startswith(lookup.PAPERS):
         return []
-    name = declared(names.resolve(process)).name
-    claims = {reference: names.resolve(reference) for reference in names.bundled("claims").values()}
+    name = declared(lookup.resolve(process)).name
+    claims = {reference: lookup.resolve(reference) for reference in lookup.bundled("claims").values()}
     return [
         reference for reference, claim in claims.items() if claim.checks_sampler and name in claim.processes
     ]

@@ -12,8 +12,12 @@ import numpy as np
 
 from buffetlab.base.errors import InputError
 from buffetlab.base.writing import atomic
+from buffetlab.engine.scenario import Sampling, with_defaults
 from buffetlab.numerics import Columns
-from buffetlab.study.sampling import Sampling
+from buffetlab.study.lookup import resolve
+from buffetlab.study.plan import Code, Plan, PlannedScenario
+
+# Raw replicates on disk. A shard is an .npz file that holds a run of one scenario's replicates.
 
 # A zip file's own checksums leave out its directory, so its comment, which ends it, holds one of the whole.
 SEAL_LENGTH = 64
@@ -70,3 +74,22 @@ def _store(archive: zipfile.ZipFile, group: str, columns: Columns) -> None:
     for name, values in columns.items():
         with archive.open(f"{group}/{name}.npy", "w", force_zip64=True) as member:
             np.save(member, values, allow_pickle=False)
+
+
+# The job that draws a shard. It imports the process, and no claim.
+
+
+def simulate(plan: Plan, name: str, shard: str) -> None:
+    planned = plan.scenarios[name]
+    entry, process = planned.entry, resolve(planned.entry["simulate"])
+    refuse_if_edited(planned, planned.sampling_code)
+    cases = {case: with_defaults(process, given) for case, given in planned.cases.items()}
+    Shard(Path(shard)).simulate(
+        Sampling(process, tuple(entry["n"]), entry["seed"], cases, frozenset(planned.needs))
+    )
+
+
+def refuse_if_edited(planned: PlannedScenario, code: Code) -> None:
+    """Or the new code's output would be filed under the old code's key."""
+    if Code.of(*code.modules) != code:
+        raise InputError(f"the code behind the scenario {planned.entry['name']} changed mid-run. Run again")

@@ -7,7 +7,6 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from buffetlab import scipy_laws
 from buffetlab.base.errors import InputError, finite_number, positive_number, whole_number
 from buffetlab.models.kingman.mass import FixedMass, GammaTilt, MassLaw, UserTilt, log_masses
 from buffetlab.models.kingman.sticks import (
@@ -20,6 +19,7 @@ from buffetlab.models.kingman.sticks import (
 )
 from buffetlab.numerics import Floats
 from buffetlab.numerics.draws import Stream, compiled_stream
+from buffetlab.numerics.laws import draw
 from buffetlab.numerics.parallel import ordered_map
 from buffetlab.numerics.seeds import Seed, root_sequence, stream
 
@@ -329,7 +329,7 @@ class PoissonKingman:
         clusters = labels.max(axis=1) + 1
         labels += (np.cumsum(clusters) - clusters)[:, None]
         # One spare atom, because multivariate laws drop the leading axis of a single draw.
-        atoms = scipy_laws.draw(base, int(clusters.sum()) + 1, stream(root, "atoms"))
+        atoms = draw(base, int(clusters.sum()) + 1, stream(root, "atoms"))
         return _shaped(atoms[labels], size)
 
     def cluster_counts(

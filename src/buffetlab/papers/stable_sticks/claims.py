@@ -1,21 +1,85 @@
-"""The stick-breaking theorem, and the law of the partition that the sticks give."""
+"""The stick-breaking theorem and the law of its partition, each with the curves that its figure needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from scipy import special, stats
 
 import buffetlab as bl
-from buffetlab.papers.stable_sticks import curves
-from buffetlab.papers.stable_sticks.priors import prior_of, setting
-from buffetlab.papers.stable_sticks.processes import FORMS, PICKS, SET_MASS
+from buffetlab.engine.claims.claim import Curve, cdf_gap, histogram
+from buffetlab.papers.stable_sticks.processes import FORMS, PICKS, SET_MASS, prior_of, setting
 from buffetlab.theory.sticks import (
     first_stick_moments,
     pitman_yor_log_odds_cdf,
     probability_cdf,
     stick_log_odds_cdf,
 )
+
+# What the paper's own figures need beyond each claim's usual curves.
+
+LEVELS = np.linspace(0.02, 0.98, 25)
+GROUPS = 10
+CLUSTERS_AMONG = 100
+
+
+def against_total_mass(s: bl.Samples) -> Iterator[Curve]:
+    uniform = stick_log_odds_cdf(s["log_odds_printed"], s["log_T_printed"][:, None])
+    for n, values in zip(s.n, uniform.T, strict=True):
+        yield {"curve": "control gap", "n": n} | cdf_gap(values)
+
+
+def pitman_yor(s: bl.Samples) -> Iterator[Curve]:
+    theta = setting(s.parameters["prior"], "pitman-yor")
+    for n, values in zip(s.n, special.expit(s["log_odds_printed"]).T, strict=True):
+        exact = special.betaincinv(0.5, theta + n / 2, LEVELS)
+        yield {
+            "curve": "cdf",
+            "theta": theta,
+            "n": n,
+            "level": LEVELS,
+            "stick": np.quantile(values, LEVELS),
+            "exact": exact,
+        }
+
+
+def inverse_gaussian(s: bl.Samples) -> Iterator[Curve]:
+    drawn = histogram(s["P_set"])
+    below = probability_cdf(drawn["edge"].clip(0, 1), s.parameters["prior"]["inverse-gaussian"], SET_MASS)
+    yield (
+        {"curve": "probability"}
+        | drawn
+        | {"exact": np.append(np.diff(below) / np.diff(drawn["edge"]), np.nan)}
+    )
+    sticks = special.expit(s["log_odds_printed"][:, :2])
+    if len(sticks) >= 2 * GROUPS:
+        groups = np.array_split(sticks[np.argsort(sticks[:, 0], kind="stable")], GROUPS)
+        first, second = np.transpose([group.mean(axis=0) for group in groups])
+        errors = np.array([group[:, 1].std(ddof=1) / np.sqrt(len(group)) for group in groups])
+        yield {"curve": "second stick", "first": first, "second": second, "error": errors}
+
+
+def size_biased(s: bl.Samples) -> Iterator[Curve]:
+    for pick in range(1, PICKS + 1):
+        quantiles = {name: np.quantile(s[f"{name}_{pick}"], LEVELS) for name in ("P", "picked", "largest")}
+        yield {"curve": "cdf", "pick": pick, "level": LEVELS} | quantiles
+
+
+def clusters(s: bl.Samples) -> Iterator[Curve]:
+    """At the last rung that is small enough for each count to get a bar of its own."""
+    for rung in np.flatnonzero(s.n <= CLUSTERS_AMONG)[-1:]:
+        n, shares = int(s.n[rung]), np.bincount(s["clusters"][:, rung].astype(int))[1:] / s.replicates
+        exact = bl.cluster_pmf(prior_of(s.parameters["prior"]), n)[: shares.size]
+        yield {
+            "curve": "counts",
+            "n": n,
+            "clusters": np.arange(shares.size) + 1,
+            "share": shares,
+            "exact": exact,
+        }
+
+
+# The stick-breaking theorem, and the law of the partition that the sticks give.
 
 PAPER = "stable-sticks"
 EXACT_UP_TO = 10_000
@@ -58,7 +122,7 @@ STICK_LAW = bl.all_of(
     paper=PAPER,
     processes=["sticks"],
     control=lambda s: bl.all_of("the total mass in place of the mass left", _lemma_1(s, "log_T")),
-    curves=curves.against_total_mass,
+    curves=against_total_mass,
 )
 
 
@@ -79,7 +143,7 @@ STICK_PITMAN_YOR = bl.all_of(
     processes=["sticks"],
     control=lambda s: bl.all_of("the stick's index off by one", _beta_sticks(s, 1)),
     refuses=lambda s: "a pitman-yor or stable prior" if _of_family(s, "pitman-yor") is None else None,
-    curves=curves.pitman_yor,
+    curves=pitman_yor,
 )
 
 
@@ -122,7 +186,7 @@ STICK_INVERSE_GAUSSIAN = bl.all_of(
     needs=["set"],
     control=lambda s: bl.all_of("the V_i are independent", _first_two(s, independent=True)),
     refuses=_lacks_for_inverse_gaussian,
-    curves=curves.inverse_gaussian,
+    curves=inverse_gaussian,
 )
 
 
@@ -157,7 +221,7 @@ STICK_SIZE_BIASED = bl.all_of(
     needs=["jumps"],
     control=lambda s: bl.all_of("the jumps in decreasing order", _against_jumps(s, "largest")),
     refuses=_lacks_for_jumps,
-    curves=curves.size_biased,
+    curves=size_biased,
 )
 
 
@@ -198,5 +262,5 @@ PARTITION_LAW = bl.all_of(
     processes=["partitions"],
     control=_partition_control,
     refuses=lambda s: None if 2 <= s.n[0] <= EXACT_UP_TO else f"a first n from 2 to {EXACT_UP_TO}",
-    curves=curves.clusters,
+    curves=clusters,
 )

@@ -8,13 +8,11 @@ from scipy import special
 lazy from matplotlib.axes import Axes
 
 import buffetlab as bl
-from buffetlab.papers.choosing import Choice, at_rungs
-from buffetlab.papers.composing import NOISE, Panel, composed
-from buffetlab.papers.stable_sticks.claims import PAPER
-from buffetlab.papers.stable_sticks.curves import CLUSTERS_AMONG, GROUPS
+from buffetlab.papers.stable_sticks.claims import CLUSTERS_AMONG, GROUPS, PAPER
 from buffetlab.papers.stable_sticks.processes import SET_MASS
 from buffetlab.plots import panels
 from buffetlab.report import drawing
+from buffetlab.report.composing import NOISE, Choice, Panel, at_rungs, composed
 
 FAVARO = "Favaro, Lomeli, Nipoti and Teh"
 STICKS = "$V_i$ is the share of the mass left that stick $i$ takes, under a 1/2-stable Poisson-Kingman prior"

@@ -8,10 +8,10 @@ from scipy import stats
 
 import buffetlab as bl
 from buffetlab.numerics import Floats
-from buffetlab.papers.weighted_ibp.counts import count_moments
-from buffetlab.papers.weighted_ibp.errors_of_mean import root_n_moments
-from buffetlab.papers.weighted_ibp.processes.dishes import SUBSET_MASS
-from buffetlab.papers.weighted_ibp.setting import CHECKS, Setting, on_setting, unmet
+from buffetlab.papers.weighted_ibp.claims.counts import count_moments
+from buffetlab.papers.weighted_ibp.claims.errors_of_mean import root_n_moments
+from buffetlab.papers.weighted_ibp.claims.setting import CHECKS, Setting, on_setting, unmet
+from buffetlab.papers.weighted_ibp.processes import SUBSET_MASS
 
 MANY_TASTINGS = 100
 LAGS = (1, 2, 10, 100, 1000)

@@ -3,10 +3,9 @@
 from math import isclose
 
 import buffetlab as bl
-from buffetlab.papers.weighted_ibp import curves
-from buffetlab.papers.weighted_ibp.claims.mean import PATHS, WRONG_FACTOR, wrong_factor
-from buffetlab.papers.weighted_ibp.counts import scaled
-from buffetlab.papers.weighted_ibp.errors_of_mean import (
+from buffetlab.papers.weighted_ibp.claims import curves
+from buffetlab.papers.weighted_ibp.claims.counts import scaled
+from buffetlab.papers.weighted_ibp.claims.errors_of_mean import (
     bias_constant,
     corrected_error,
     less_bias,
@@ -14,7 +13,8 @@ from buffetlab.papers.weighted_ibp.errors_of_mean import (
     prediction_error,
     sigma_factor,
 )
-from buffetlab.papers.weighted_ibp.setting import (
+from buffetlab.papers.weighted_ibp.claims.mean import PATHS, WRONG_FACTOR, wrong_factor
+from buffetlab.papers.weighted_ibp.claims.setting import (
     PAPER,
     PAST_THE_PAPER,
     Setting,

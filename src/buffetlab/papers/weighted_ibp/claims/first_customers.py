@@ -8,7 +8,7 @@ from scipy import stats
 
 import buffetlab as bl
 from buffetlab.numerics import Floats
-from buffetlab.papers.weighted_ibp.setting import PAPER, Setting, on_setting, unmet
+from buffetlab.papers.weighted_ibp.claims.setting import PAPER, Setting, on_setting, unmet
 
 PATHS = ("paths",)
 EXPONENT = 0.25

@@ -9,12 +9,10 @@ import pandas as pd
 lazy from matplotlib.axes import Axes
 
 import buffetlab as bl
-from buffetlab.papers import composing
-from buffetlab.papers.choosing import Choice, Rows, at_rungs, then
-from buffetlab.papers.composing import NOISE, STANDARDISED, Panel, settings
-from buffetlab.papers.weighted_ibp.setting import Setting
+from buffetlab.papers.weighted_ibp.claims.setting import Setting
 from buffetlab.plots import panels
-from buffetlab.report import drawing
+from buffetlab.report import composing, drawing
+from buffetlab.report.composing import NOISE, STANDARDISED, Choice, Panel, Rows, at_rungs, settings, then
 
 # Read back from scenarios.csv, the column is text.
 CONSTANT = "constant in [True, 'True']"

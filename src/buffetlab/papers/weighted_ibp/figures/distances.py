@@ -5,8 +5,6 @@ from functools import partial
 import pandas as pd
 lazy from matplotlib.axes import Axes
 
-from buffetlab.papers.choosing import Choice, Rows, joined, then
-from buffetlab.papers.composing import Panel
 from buffetlab.papers.weighted_ibp.figures import common
 from buffetlab.papers.weighted_ibp.figures.common import (
     BERTI,
@@ -25,6 +23,7 @@ from buffetlab.papers.weighted_ibp.figures.common import (
     worst,
 )
 from buffetlab.report import drawing
+from buffetlab.report.composing import Choice, Panel, Rows, joined, then
 
 
 def _models(claim: str, where: str = "", *prefer: str, most: int = 4) -> Choice:

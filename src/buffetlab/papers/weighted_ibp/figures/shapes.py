@@ -1,4 +1,4 @@
-"""The laws of the statistics beside their limits: QQ plots and histograms."""
+"""The statistics as they are: single paths, and laws beside their limits."""
 
 from dataclasses import replace
 from functools import partial
@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 import buffetlab as bl
-from buffetlab.papers.choosing import Choice, Rows, joined
-from buffetlab.papers.composing import Panel
+from buffetlab.papers.weighted_ibp.claims.curves import FALSE_NULLS
 from buffetlab.papers.weighted_ibp.figures import common
 from buffetlab.papers.weighted_ibp.figures.common import (
     BERTI,
@@ -21,8 +21,184 @@ from buffetlab.papers.weighted_ibp.figures.common import (
     composed,
     law_panels,
 )
+from buffetlab.papers.weighted_ibp.processes import ONES
 from buffetlab.plots import panels
 from buffetlab.report import drawing
+from buffetlab.report.composing import Choice, Panel, Rows, joined, then
+
+# β̂ = log L_n / log n: its limit law, its bias, and the test that is built on it.
+
+_LAW = Choice("beta-hat", prefer=["inside", common.RANDOM], best="-abs(beta - 0.5)")
+_BETAS = Choice("beta-hat", prefer=["inside"], alike=[*common.BUFFET, "weights"], per=["beta"])
+_GAP = max(FALSE_NULLS)
+_QQ, _, _HISTOGRAM = common.law_panels(_LAW, "T_n", "the law", rungs=1)
+
+
+def _marks_on_lines(axes: Axes, rows: pd.DataFrame, simulated: str, stated: str, ylabel: str) -> None:
+    for index, (_, line) in enumerate(rows.groupby("scenario", sort=False)):
+        axes.plot(line.n, line[stated], **panels.series(index, marker=""))
+        axes.plot(line.n, line[simulated], **panels.series(index, linestyle=""))
+    common.against_n(axes, rows, ylabel)
+
+
+def _size(axes: Axes, rows: pd.DataFrame) -> None:
+    for index, (_, line) in enumerate(rows.groupby("scenario", sort=False)):
+        axes.plot(line.n, 1 - line.estimate, **panels.series(index))
+    drawing.tolerance(axes, rows.tolerance.max(), 1 - rows.target.iloc[0])
+    panels.log_axis(axes, "y", spanning=(0.025, 1))
+    common.against_n(axes, rows, "share rejected")
+
+
+BETA_HAT = composed(
+    "beta-hat",
+    ["beta-hat"],
+    rf"The estimator $\hat\beta_n = \log L_n / \log n$ of {common.BERTI}. {common.DISHES}, and "
+    f"{common.NORMING}. By their Theorem 5, "
+    r"$T_n = \sqrt{\lambda a_n} \log n\,(\hat\beta_n - \log(\lambda a_n) / \log n)$ tends to $N(0, 1)$.",
+    [_QQ, _HISTOGRAM, common.ks("Distance from the limit", _BETAS, "the law")],
+    [
+        Panel(
+            "Centre",
+            _BETAS.curves("estimate"),
+            lambda axes, rows: _marks_on_lines(axes, rows, "mean", "centre", r"$\hat\beta_n$"),
+            r"The mean of $\hat\beta_n$ (marks) on its centre $\log(\lambda a_n) / \log n$ (lines), which "
+            r"nears $\beta$ only logarithmically.",
+        ),
+        Panel(
+            "Size of the test",
+            _BETAS.evidence("coverage .*"),
+            _size,
+            r"How often the nominal 5% test rejects the true $\beta$.",
+        ),
+        Panel(
+            "Power",
+            then(_BETAS.curves("power"), lambda rows: rows[rows.gap == _GAP]),
+            lambda axes, rows: _marks_on_lines(axes, rows, "power", "predicted", "share rejected"),
+            rf"How often it rejects $\beta + {_GAP:g}$ (marks), on what the limit law predicts (lines); this "
+            "means little until the size is right.",
+        ),
+    ],
+    closing=common.GREY,
+)
+
+
+# Single paths: the buffet itself, and the two strong laws.
+
+
+def _dish_paths(axes: Axes, rows: pd.DataFrame) -> None:
+    limit = rows.limit.max()
+    for _, path in rows.groupby("path"):
+        axes.plot(
+            path.n, path.ratio / limit, "-", color="C1", alpha=0.55, linewidth=0.6, label="single paths"
+        )
+    band = rows[rows.curve == "band"]
+    axes.vlines(
+        band.n,
+        band.low / limit,
+        band.high / limit,
+        color="C2",
+        linewidth=2.2,
+        zorder=3,
+        label="middle 90% of all",
+    )
+    axes.axhline(1, **panels.guide(color="C0", linestyle="--", zorder=4), label="the limit")
+    axes.set_ylim(0, 2)
+    common.against_n(axes, rows, r"$L_n / (\lambda a_n)$")
+
+
+DISHES_PATHS = composed(
+    "dishes-paths",
+    ["dishes-lln"],
+    rf"The strong law $L_n / a_n \to \lambda$, Theorem 4 of {BERTI}. {common.DISHES}, and {common.NORMING}. "
+    "The lines are single paths; the bars hold the middle 90% of all replicates.",
+    [
+        Panel(
+            "",
+            Choice("dishes-lln", prefer=[RANDOM], per=["beta"], most=3).curves("path", "band"),
+            _dish_paths,
+            each="scenario",
+        )
+    ],
+)
+
+
+def _tastings(axes: Axes, rows: pd.DataFrame) -> None:
+    new = rows.customer == rows.groupby("dish").customer.transform("min")
+    for some, colour, label in (
+        (rows[new], "C0", "new dish"),
+        (rows[~new], panels.PALE, "dish tried before"),
+    ):
+        axes.plot(some.customer, some.dish, "s", color=colour, markeredgewidth=0, label=label)
+    axes.set(ylabel="dish", ylim=(0, rows.dish.max() + 1 if len(rows) else 1))
+    axes.locator_params(axis="y", integer=True, nbins=6)
+
+
+def _weights(axes: Axes, rows: pd.DataFrame) -> None:
+    axes.vlines(rows.customer, 0, rows.weight, color="C1", linewidth=2.6)
+    axes.set(xlabel="customer $i$", ylabel="weight $R_i$", ylim=(0, None), xlim=(0, len(rows) + 1))
+    axes.locator_params(axis="y", nbins=2)
+
+
+def _matrix(data: pd.DataFrame) -> Figure:
+    data = data.reindex(columns=data.columns.union(["dish"]))
+    dishes = max(12, data.dish.max())
+    figure, (top, bottom) = panels.panels(1, 2, 1.7 + 0.062 * dishes, sharex=True, height_ratios=[dishes, 8])
+    figure.set_figwidth(panels.page_width() * panels.font_scale())
+    _tastings(top, data[data.curve == "tastings"])
+    _weights(bottom, data[data.curve == "weights"])
+    top.set_title(drawing.text(data.label.iloc[0]), loc="left", y=1.0)
+    figure.align_ylabels()
+    panels.shared_legend(figure)
+    return figure
+
+
+_ONE_BUFFET = Choice("dishes-lln", f"alpha <= {ONES}", [RANDOM], best="-abs(beta - 0.5)")
+
+BUFFET_MATRIX = composed(
+    "buffet-matrix",
+    ["dishes-lln"],
+    "The first customers of one Indian buffet with weights. A square is a dish that a customer takes, so the "
+    "upper edge is the number $L_n$ of dishes tried, and the column of customer $i$ holds $K_i$ squares. "
+    "The customers' weights are below.",
+    [
+        Panel(
+            "",
+            then(_ONE_BUFFET.curves("tastings", "weights"), lambda rows: rows.assign(replicates=None)),
+            _tastings,
+        )
+    ],
+    when=common.given(lambda b: b.model.alpha <= ONES),
+    draw=_matrix,
+)
+
+
+def _mean_paths(axes: Axes, rows: pd.DataFrame) -> None:
+    for index, (_, path) in enumerate(rows.groupby("path")):
+        axes.plot(path.n, path["mean"], "-", color=f"C{index}", linewidth=0.9)
+        axes.plot(path.n, path.limit, ":<", color=f"C{index}", linewidth=0.7, markevery=[-1])
+    common.against_n(axes, rows, r"$\bar K_n$, and its limit $Z$")
+
+
+_MEANS = Choice("mean-clt", prefer=["inside", "beta > 0"], per=["constant"], best="-abs(beta - 0.25)")
+
+MEAN_PATHS = composed(
+    "mean-paths",
+    ["mean-clt"],
+    rf"Single paths of $\bar K_n$, which by Theorem 8 of {BERTI} has a random limit. {common.MEAN}. Each "
+    f"path's own $Z$ is dotted and marked at the right. {common.HORIZON}",
+    [
+        Panel(
+            "",
+            then(_MEANS.curves("path"), lambda rows: rows.assign(replicates=None)),
+            _mean_paths,
+            each="scenario",
+        )
+    ],
+    height=2.1,
+)
+
+
+# The laws of the statistics beside their limits: QQ plots and histograms.
 
 _KAPPA = r"$\kappa = E R^2 / (E R)^2$ says how much the weights vary"
 _SLOWLY = r"For $\beta > 0$ and $E R \neq 1$ the centre is off by a term of order $n^{\beta - 1/2}$."

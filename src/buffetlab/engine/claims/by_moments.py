@@ -1,0 +1,243 @@
+"""Exact finite-n moments: tests of the samples against them, and the constants that they must tend to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import inf, isfinite, log10, nan, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from buffetlab.base.errors import InputError
+from buffetlab.engine.claims.claim import Samples, evaluated
+from buffetlab.engine.measures import (
+    EXPONENTS,
+    UNSEEN_SDS,
+    Z_BOUND,
+    Along,
+    Finding,
+    Limit,
+    Measure,
+    average,
+    marked,
+    mean_test,
+    settle,
+    squared_deviations,
+)
+from buffetlab.numerics import Floats
+
+# Ten times finer than the 0.01% by which a constant is meant to be caught.
+CONSTANT_TOLERANCE = 1e-5
+# Sums of many floats, and formulas for their moments, differ by about this share of their size.
+ROUNDING = 1e-12
+# Beside constants of a claim's own, the implied ones only guard against a gross miss.
+GUARD = 1000
+# A variance that rests on fewer values than this may lack rarer ones, and being too low then shows nothing.
+INFORMATIVE = 100
+
+
+class Moments(NamedTuple):
+    """The exact mean and variance of a statistic at one n. A plain (mean, variance) pair serves too."""
+
+    mean: float
+    variance: float = nan
+    """NaN or infinite if it is not to be tested."""
+    mean_error: float = nan
+    """With `variance_error`, a bound on the error of the computation, which the tests allow for."""
+    variance_error: float = nan
+    limit_variance: float = nan
+    """Where the limit has a random variance: the exact mean, at this n, of what stands for it."""
+    jump: float = 0.0
+    """How far one rare event can move the statistic, if that is more than six standard deviations."""
+    on_all_paths: bool = False
+    """They are not conditional on the claim's `given`, off which the statistic must then vanish."""
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A constant of a theorem, and the exact finite-n quantity that must tend to it.
+
+    Parameters
+    ----------
+    name : str
+    stated : float
+        The theorem's value.
+    computed : function of n
+        The quantity, or a pair of it and a bound on its error. It is called with floats from 1e2 up to 1e300
+        until it settles, so it must not loop over n. None or NaN says that it can go no further.
+    simulated : array or function of s, optional
+        A value for each replicate, whose mean estimates the constant.
+    tolerance : float, optional
+        The absolute difference that counts. By default 1e-5 of `stated`, or 1e-5 if that is 0.
+
+    Examples
+    --------
+    >>> Constant("variance", 1.0, lambda n: (n - 1) / n).stated
+    1.0
+    """
+
+    name: str
+    stated: float
+    computed: Along
+    simulated: Any = None
+    tolerance: float | None = None
+
+    def on(self, s: Samples) -> Limit:
+        def along(n: float) -> Any:
+            return s.at(self.computed, n) if not s.is_trial or n <= 10.0 ** EXPONENTS[0] else None
+
+        tolerance = self.tolerance or CONSTANT_TOLERANCE * (abs(self.stated) or 1.0)
+        limit = settle(self.name, float(self.stated), along, tolerance)
+        if self.simulated is None:
+            return limit
+        mean = average(np.asarray(evaluated(self.simulated, s), dtype=float), nan, self.name)
+        radius = Z_BOUND * mean.error
+        return limit._replace(estimate=mean.estimate, low=mean.estimate - radius, high=mean.estimate + radius)
+
+
+type Constants = Sequence[Constant] | Callable[[Samples], Sequence[Constant]]
+
+
+def limits_of(constants: Constants, s: Samples) -> list[Limit]:
+    return [constant.on(s) for constant in evaluated(constants, s)]
+
+
+def moments_at(source: Any, s: Samples, n: float, shift: float = 0.0) -> Moments:
+    """What the user's `moments` gives at n, for the statistic less `shift`. The mean is NaN if nothing."""
+    # A trial looks for mistakes, and exact moments at a large n can be costly.
+    found = s.at(source, n) if not s.is_trial or n <= max(s.n[0], 10.0 ** EXPONENTS[0]) else None
+    try:
+        numbers: list[Any] = [float(each) for each in np.atleast_1d(nan if found is None else found)]
+        moments = Moments(*numbers)
+    except TypeError, ValueError:
+        raise InputError(f"its moments at n = {n:g} must be (mean, variance), not {found!r:.80}") from None
+    if moments.variance < 0:
+        raise InputError(f"its exact variance at n = {n:g} is negative: {moments.variance:g}")
+    return moments._replace(mean=moments.mean - shift)
+
+
+def implied_constants(
+    moments: Callable[[float], Moments], mean: float, variance: float | None, last: Floats
+) -> list[Constant]:
+    """What a limit with this mean and variance implies. A random variance, None, is `limit_variance`."""
+
+    def mean_at(n: float) -> tuple[float, float]:
+        found = moments(n)
+        unit = 1.0 if variance is not None else sqrt(found.variance)
+        return mean + (found.mean - mean) / unit, found.mean_error / unit
+
+    def variance_at(n: float) -> tuple[float, float]:
+        found = moments(n)
+        unit = 1.0 if variance is not None else found.limit_variance
+        return found.variance / unit, found.variance_error / unit
+
+    if variance is None:
+        return [
+            Constant("the mean in standard deviations", mean, mean_at, None, CONSTANT_TOLERANCE),
+            Constant("the variance over its estimate", 1.0, variance_at, None, CONSTANT_TOLERANCE),
+        ]
+    return [
+        Constant("the mean", mean, mean_at, last, CONSTANT_TOLERANCE * max(abs(mean), sqrt(variance) or 1.0)),
+        Constant(
+            "the variance",
+            variance,
+            variance_at,
+            squared_deviations(last),
+            CONSTANT_TOLERANCE * (variance or 1),
+        ),
+    ]
+
+
+def add_implied(finding: Finding, implied: list[Constant], s: Samples) -> None:
+    """A claim's own constants may settle sooner, and stand in for these unless one is plainly missed."""
+    own = bool(finding.constants)
+    for constant in implied:
+        limit = replace(constant, tolerance=(constant.tolerance or 0) * (GUARD if own else 1)).on(s)
+        if not own or limit.standing == "differs":
+            finding.constants.append(limit._replace(implied=True))
+
+
+def moment_tests(
+    values: Floats, moments: Moments, mean_tolerance: float, variance_tolerance: float, at_most: bool = False
+) -> list[Measure]:
+    """The sample's mean in standard deviations, and its variance as a ratio, against the exact ones."""
+    if not isfinite(moments.mean) or moments.mean_error == inf or not values.size:
+        return []
+    gaps = values - moments.mean
+    slack = np.nan_to_num(moments.mean_error) + ROUNDING * abs(moments.mean)
+    if moments.variance == 0:
+        # Only a variance of 0 rules out values that were not seen.
+        return [mean_test(np.abs(gaps), mean_tolerance, "exact value", 0.0, 0.0, (0.0, slack + ROUNDING))]
+    known, varies = moments.variance < inf, bool(np.ptp(values) > 0)
+    # A count moves by 1 at least, whether or not it was seen to.
+    jump = max(moments.jump, float(np.array_equal(values, np.rint(values))))
+    sd = sqrt(moments.variance) if known else float(np.nan_to_num(gaps.std())) if varies else jump or 1.0
+    reach = max(UNSEEN_SDS, jump / (sd := sd or 1.0))
+    allowed = (-inf if at_most else -slack / sd, slack / sd)
+    mean = mean_test(gaps / sd, mean_tolerance, "exact mean", reach, reach, allowed)
+    if at_most:
+        mean = mean._replace(target=min(mean.estimate, 0.0), reach=UNSEEN_SDS)
+    # A constant sample has no standard deviation to measure a departure in.
+    tests = [mean if known or varies else mean._replace(error=nan)]
+    if known and moments.variance_error != inf:
+        loose = np.nan_to_num(moments.variance_error) / sd**2 + (slack / sd) ** 2 + ROUNDING
+        squares, spread = (gaps / sd) ** 2, ((values - values.mean()) / sd) ** 2
+        informative = varies and spread.sum() ** 2 >= INFORMATIVE * np.square(spread).sum()
+        above = reach**2 if informative else max(reach**2, values.size)
+        tests.append(
+            mean_test(squares - 1, variance_tolerance, "exact variance", 1.0, above, (-loose, loose))
+        )
+    return tests
+
+
+def sample_tests(
+    s: Samples, values: Floats, kept: NDArray[np.bool_], moments: Callable[[float], Moments]
+) -> list[Measure]:
+    """Is this the process? At every rung."""
+    tolerances, measures = (s.tolerances["mean"], s.tolerances["exact_variance"]), []
+    for rung, n, column in s.by_rung(values, kept):
+        tested = values[:, rung] if moments(n).on_all_paths else column
+        measures += marked(moment_tests(tested, moments(n), *tolerances), kind="samples", n=n)
+    return measures
+
+
+def exact_scale(moments: Moments, variances: Any) -> Any:
+    """Each path's sd: from its variance under the limit, plus what the exact one exceeds their mean by."""
+    mean = moments.limit_variance if isfinite(moments.limit_variance) else float(np.mean(variances))
+    # A deficit cannot come off every path. It is the size of the terms left out, so it is added as well,
+    # and the sum is scaled to the exact mean. An excess needs no scaling.
+    gap = abs(moments.variance - mean)
+    return np.sqrt((variances + gap) * (moments.variance / (mean + gap)))
+
+
+def projected_n(
+    s: Samples, own: list[Measure], measures_at: Callable[[float], list[Measure]], variances: Any = 1.0
+) -> float:
+    """The n past the last rung from which `measures_at` are within tolerance, if `own` are not yet so.
+
+    Moments cannot say when the paths whose limit has `variances` of 0 so far will become rare.
+    """
+
+    def within(measures: list[Measure]) -> bool:
+        return all(m.distance <= m.tolerance for m in measures if m.kind == "limit")
+
+    def passes(exponent: float) -> bool:
+        try:
+            with np.errstate(all="ignore"):
+                return within(measures_at(float(round(10.0**exponent))))
+        except ArithmeticError, MemoryError, ValueError:
+            return False
+
+    if s.is_trial or within([m for m in own if m.n == s.n[-1]]):
+        return nan
+    low = log10(s.n[-1])
+    ladder = [float(exponent) for exponent in EXPONENTS if exponent > low]
+    for high, later in zip(ladder, [*ladder[1:], *ladder[-1:]], strict=True):
+        # A distance can dip where an error changes sign, so two steps in a row must pass.
+        if passes(high) and passes(later):
+            while high - low > 0.05 + low / 50:
+                middle = (low + high) / 2
+                low, high = (low, middle) if passes(middle) else (middle, high)
+            return float(f"{10.0**high:.0e}")
+        low = high
+    return inf if np.all(variances) else nan

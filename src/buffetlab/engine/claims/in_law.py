@@ -1,0 +1,254 @@
+"""Convergence in law, and stable convergence given early events."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from math import ceil, isfinite, nan, sqrt
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from buffetlab.base.errors import InputError
+from buffetlab.engine.claims.by_moments import (
+    Constants,
+    add_implied,
+    exact_scale,
+    implied_constants,
+    limits_of,
+    moments_at,
+    projected_n,
+    sample_tests,
+)
+from buffetlab.engine.claims.claim import (
+    Claim,
+    Curve,
+    Keywords,
+    OfSamples,
+    Part,
+    Samples,
+    evaluated,
+    histogram,
+    normal_quantiles,
+    of_part,
+)
+from buffetlab.engine.measures import (
+    DEFAULTS,
+    Finding,
+    Measure,
+    average,
+    marked,
+    normality,
+    uniformity,
+    variance,
+)
+from buffetlab.numerics import Floats
+from buffetlab.numerics.laws import Law
+
+# Convergence in law speaks only of bounded functions, so scores are cut. That costs 1e-4 of variance.
+LARGEST_SCORE = 4.0
+THIRDS = ("low", "middle", "high")
+type Cells = dict[str, NDArray[np.bool_]]
+
+
+def converges_in_law(
+    name: str,
+    statistic: OfSamples | Floats,
+    limit: Any,
+    *,
+    stable_given: Mapping[str, Any] | OfSamples | None = None,
+    moments: Any = None,
+    constants: Constants = (),
+    given: Any = None,
+    **keywords: Unpack[Keywords],
+) -> Claim:
+    """The claim that a statistic converges in law.
+
+    Parameters
+    ----------
+    name : str
+    statistic : function of s
+        Gives an array of shape (replicates, rungs).
+    limit : frozen SciPy law, or a function of s that gives one
+        Continuous or discrete, with or without moments. For a random limit, its parameters are arrays with
+        a row for each replicate.
+    stable_given : dict of functions of s, optional
+        Early events (boolean) or variables (cut into terciles), one value for each replicate. The limit
+        must then hold within each cell, which is what stable convergence says.
+    moments : function of n, optional
+        The statistic's exact (mean, variance), or `Moments`, for any n up to 1e300. With them a slow limit
+        can be supported and a false one contradicted.
+    constants : list of Constant, optional
+        What the moments must tend to. By default, the limit's mean and variance.
+    given : function of s, optional
+        The event that the statement is conditional on.
+    **keywords
+        `statement`, `source`, `control`, `tolerances` and the other fields of `Claim`.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> converges_in_law("walk-clt", lambda s: s["S"] / np.sqrt(s.n), stats.norm()).name
+    'walk-clt'
+    """
+    return of_part(name, InLaw(statistic, limit, stable_given, moments, constants, given=given), keywords)
+
+
+@dataclass(frozen=True)
+class InLaw(Part):
+    statistic: Any
+    limit: Any
+    stable_given: Any
+    moments: Any
+    constants: Constants
+    wrong: bool = False
+
+    def control(self) -> tuple[str, Part]:
+        says = "the limit shifted by about three tolerances"
+        if self.stable_given is not None:
+            says = "the same limit, reached by a statistic that an early event fixes"
+        return says, replace(self, wrong=True, constants=())
+
+    def measure(self, s: Samples, curves: list[Curve] | None) -> Finding:
+        law, kept = Law(evaluated(self.limit, s)), self.kept(s)
+        values, cells = s.along_n(self.statistic, kept), self._cells(s)
+        if law.normal and not law.shape and law.normal[1] == 0:
+            raise InputError("its limit is a single point; state that with converges_to")
+        shift: Any = 0.0
+        if self.wrong and not cells:
+            shift = s.table(law.plain_shift, "its limit") if law.shape else float(law.plain_shift)
+            # Under wider tolerances than the default ones the slip grows too, or it could not fail.
+            shift = shift * ceil(max(s.tolerances[key] / DEFAULTS[key] for key in ("ks", "mean")))
+            values = values - shift
+        scores = s.defined(_scores(s, law, values), kept, "its limit's cdf")
+        if self.wrong and cells:
+            scores = _fixed_by(s, next(iter(cells.values())))
+        mode = "stably, given " + ", ".join(evaluated(self.stable_given, s)) if cells else "in law"
+        finding = Finding(mode + (", to a random limit" if law.shape[:1] == (s.replicates,) else ""), [])
+        for rung, n, column in s.by_rung(scores, kept):
+            finding.measures += marked(_distances(s, column, cells, kept[:, rung]), n=n)
+            if curves is not None:
+                finding.measures += marked(_notes(column, law), n=n, kind="note")
+                curves += _curves("statistic", n, column)
+        finding.constants = limits_of(self.constants, s)
+        if self.moments is not None and not (self.wrong and (cells or law.shape)):
+            self._add_moments(
+                s, finding, law, values, cache(partial(moments_at, self.moments, s, shift=shift)), curves
+            )
+        return finding
+
+    def _add_moments(
+        self, s: Samples, finding: Finding, law: Law, values: Floats, moments: Any, curves: list[Curve] | None
+    ) -> None:
+        own, kept, cells = finding.of_kind("limit"), self.kept(s), self._cells(s)
+        finding.measures += sample_tests(s, values, kept, moments)
+        centres, variances = (s.table(each, "its limit") for each in law.mean_and_variance)
+        if not (np.isfinite(variances).all() and np.ptp(centres) == 0):
+            return
+        centre, stated = float(centres[0, 0]), None if law.shape else float(variances[0, 0])
+        add_implied(finding, implied_constants(moments, centre, stated, values[:, -1][kept[:, -1]]), s)
+        # An affine change moves a lattice, and only a normal law can take a variance that differs by path.
+        if law.spacing or (law.shape and not law.normal):
+            return
+
+        def scored(z: Floats) -> Floats:
+            return z if law.normal else law.scores(centre + sqrt(variances[0, 0]) * z, s.noise("shape"))
+
+        z, top = np.array([]), nan
+        for rung, n, column in s.by_rung(values, kept):
+            if isfinite(moments(n).mean) and 0 < moments(n).variance < np.inf:
+                scale = exact_scale(moments(n), variances[:, rung])[kept[:, rung]]
+                z, top = _ratio(column - moments(n).mean, scale), n
+                shape = [m for m in _distances(s, scored(z), cells, kept[:, rung]) if m.kind == "limit"]
+                finding.measures += [
+                    m._replace(name=f"standardised {m.name}", kind="shape", n=n) for m in shape
+                ]
+                if curves is not None:
+                    curves += _curves("standardised", n, scored(z))
+        finding.by_moments = top == s.n[-1]
+
+        def projection(n: float) -> list[Measure]:
+            """The statistic at a larger n, if it keeps the shape that it has at the last rung."""
+            later, last = moments(n), variances[:, -1]
+            if isfinite(later.limit_variance):
+                last = last * later.limit_variance / moments(top).limit_variance
+            x = later.mean + z * exact_scale(later, last)[kept[:, -1]]
+            return _distances(s, scored(_ratio(x - centre, np.sqrt(last[kept[:, -1]]))), cells, kept[:, -1])
+
+        if (
+            finding.by_moments
+            and curves is not None
+            and all(c.standing == "agrees" for c in finding.constants)
+        ):
+            finding.projected_n = projected_n(s, own, projection, variances[:, -1][kept[:, -1]])
+
+    def _cells(self, s: Samples) -> Cells:
+        """Ties are broken at random, so that the terciles are equally large."""
+        cells: Cells = {}
+        early = {} if self.stable_given is None else evaluated(self.stable_given, s)
+        if not isinstance(early, Mapping):
+            raise InputError("stable_given must be a dict from names to early events or variables")
+        for name, source in early.items():
+            values = np.asarray(evaluated(source, s))
+            if values.shape != (s.replicates,) or np.isnan(values).any():
+                raise InputError(
+                    f"stable_given[{name!r}] must give one number for each replicate, and no NaN"
+                )
+            if values.dtype == bool:
+                cells |= {name: values, f"not {name}": ~values}
+            else:
+                order = np.lexsort((s.noise("ties", name).random(values.size), values))
+                tercile = np.argsort(order) * 3 // values.size
+                cells |= {f"{name} {third}": tercile == index for index, third in enumerate(THIRDS)}
+        return cells
+
+
+def _scores(s: Samples, law: Law, values: Floats) -> Floats:
+    s.table(np.zeros(law.shape), "a parameter of its limit")
+    # At an atom of the limit, convergence in law allows the statistic to be merely close.
+    scores = partial(law.scores, rng=s.noise("atoms"), blur=s.tolerances["ks"])
+    return scores(values.T).T if law.shape == (s.replicates,) else scores(values)
+
+
+def _ratio(gaps: Floats, scale: Floats) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(gaps == 0, 0.0, gaps / scale)
+
+
+def _fixed_by(s: Samples, cell: NDArray[np.bool_]) -> Floats:
+    """Standard normal scores whose lowest values all fall in the cell."""
+    share, uniform = cell.mean(), s.noise("control").random(cell.size)
+    return s.table(special.ndtri(np.where(cell, share * uniform, share + (1 - share) * uniform)), "")
+
+
+def _distances(s: Samples, scores: Floats, cells: Cells, kept: NDArray[np.bool_]) -> list[Measure]:
+    """KS alone is nearly blind to scale, so the variance and mean of the normal scores must pass too."""
+    tolerances, uniform, cut = s.tolerances, special.ndtr(scores), scores.clip(-LARGEST_SCORE, LARGEST_SCORE)
+    measures = [
+        uniformity(uniform, tolerances["ks"]),
+        variance(cut, tolerances["variance"]),
+        average(cut, tolerances["mean"], "mean"),
+    ]
+    for name, cell in cells.items():
+        within = cell[kept]
+        measures += [
+            uniformity(uniform[within], tolerances["cell_ks"], f"KS | {name}"),
+            variance(cut[within], tolerances["cell_variance"], f"variance | {name}"),
+            average(cut[within], nan, f"mean | {name}")._replace(kind="note"),
+        ]
+    return measures
+
+
+def _notes(scores: Floats, law: Law) -> list[Measure]:
+    finite = scores[np.isfinite(scores)]
+    uncut = [average(finite, nan, "uncut mean"), variance(finite, nan, "uncut variance")]
+    return [*(uncut if law.normal else []), *normality(finite)]
+
+
+def _curves(scale: str, n: float, scores: Floats) -> list[Curve]:
+    shared = {"scale": scale, "n": n}
+    return [
+        {"curve": "quantiles"} | shared | normal_quantiles(scores),
+        {"curve": "histogram"} | shared | histogram(scores),
+    ]

@@ -1,1 +1,0 @@
-"""Distances, bounds and verdicts. Nothing here knows a model."""

@@ -1,1 +1,0 @@
-"""The Python side of the Snakemake workflow: the plan, the start and end of a run, and the jobs."""

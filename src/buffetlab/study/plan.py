@@ -1,0 +1,276 @@
+"""A study as the rules and jobs see it: which files it makes, and the keys that say when to make them again.
+
+Making a plan writes nothing, so a dry run changes no file. A plan is plain data, which a job loads without
+the config or a claim.
+"""
+
+import hashlib
+import json
+import math
+import os
+import pickle
+import shlex
+import sys
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from buffetlab.base.errors import InputError
+from buffetlab.base.fingerprints import HOME, PACKAGE, digest, fingerprint
+from buffetlab.base.writing import atomic
+from buffetlab.engine.judging import Tables
+from buffetlab.engine.scenario import BLOCK
+from buffetlab.report.contents import PAGES, Contents
+from buffetlab.report.folder import (
+    FITS,
+    LIBRARIES,
+    MANIFEST,
+    RESULTS,
+    Folders,
+    manifest,
+    package_files,
+    versions,
+)
+from buffetlab.study.config import DEFAULT, TEXT_KEYS, WITHOUT_EFFECT, Study, build, load_study
+from buffetlab.study.run import CALLER_FOLDER
+
+# A study as the rules and jobs see it. It is plain data, which a job loads without the config or a claim.
+
+# Tells the Snakemake of a cluster job where the plan is.
+PLAN_VARIABLE = "BUFFETLAB_PLAN"
+# A process that calls `bl.fit` reaches its plots, and they decide no number.
+DRAWING = (PACKAGE / "plots", PACKAGE / "report")
+
+
+@dataclass(frozen=True)
+class Code:
+    """Modules that simulate or measure, and their fingerprint when the run began."""
+
+    modules: tuple[str, ...]
+    fingerprint: str
+
+    @classmethod
+    def of(cls, *modules: str) -> Code:
+        distinct = tuple(sorted(set(modules)))
+        return cls(distinct, fingerprint(*distinct, without=DRAWING))
+
+
+@dataclass(frozen=True)
+class PlannedScenario:
+    """Its files are named by a hash of all that they depend on, so a stale one is never found."""
+
+    entry: dict[str, Any]
+    cases: dict[str, dict[str, Any]]
+    """Each case's parameters as the config gives them, without the process's defaults."""
+    needs: tuple[str, ...]
+    sampling_code: Code
+    measuring_code: Code
+    shards: list[Path]
+    measurements: Path
+
+
+@dataclass(frozen=True)
+class Step:
+    """A job that writes into results/ or figures/, where names cannot carry a hash. Its benchmark's does."""
+
+    files: list[Path]
+    benchmark: Path
+
+    @property
+    def key(self) -> str:
+        return self.benchmark.stem
+
+    @property
+    def log(self) -> Path:
+        return self.benchmark.with_suffix(".log")
+
+
+@dataclass(frozen=True)
+class Plan:
+    folders: Folders
+    study: dict[str, Any]
+    """The fields of the `Study`."""
+    module_folders: list[str]
+    scenarios: dict[str, PlannedScenario]
+    steps: dict[str, Step]
+    fit_inputs: dict[str, list[Path]]
+    fit_folders: dict[str, Path]
+    """Where each fit's relative paths start."""
+    manifest: str
+    force: bool
+
+    @property
+    def path(self) -> Path:
+        return self.folders.work / ".buffetlab-plan"
+
+    def save(self) -> None:
+        # JSON would turn a parameter's numeric keys into text.
+        with atomic(self.path) as partial:
+            partial.write_bytes(pickle.dumps(self))
+
+    @staticmethod
+    def load(path: Path) -> Plan:
+        """Only ever a file that the same run has just saved."""
+        plan: Plan = pickle.loads(path.read_bytes())
+        return plan
+
+
+# From a config to its plan. Nothing is written here, so a dry run changes no file.
+
+# Snakemake holds every job in memory, and each takes about a second to start.
+MAX_SHARDS = 20_000
+SAMPLING_LIBRARIES = ("numba", "numpy", "scipy")
+MEASURING_LIBRARIES = (*SAMPLING_LIBRARIES, "pandas", "statsmodels")
+FIT_FILES = ("report.txt", "report.json", "curve.csv", "fit.pdf", "fit.png")
+
+
+def make_plan(
+    config: Mapping[str, Any], files: Sequence[Path] = (), settings: Mapping[str, Any] | None = None
+) -> Plan:
+    """`config` is what Snakemake made of the config `files` and of the `settings` on its command line."""
+    typed = set(settings or ()) - set(TEXT_KEYS)
+    given = {key: _parsed(value) if key in typed else value for key, value in config.items()}
+    if not isinstance(force := given.pop("force", False), bool):
+        raise InputError(f"force must be True or False, not {force!r}")
+    module_folders = [str(Path(file).absolute().parent) for file in reversed(files or [DEFAULT])]
+    sys.path[:0] = module_folders
+    study = load_study(given)
+    folders = Folders.choose(study.name, study.outdir, study.is_default)
+    sizes = {name: BLOCK * math.ceil(size / BLOCK) for name, size in study.shard_sizes.items()}
+    if (
+        count := sum(math.ceil(study.entries[name]["replicates"] / sizes[name]) for name in sizes)
+    ) > MAX_SHARDS:
+        raise InputError(
+            f"the study would take {count:,} jobs, and the limit is {MAX_SHARDS:,}. Raise shard_size"
+        )
+    scenarios = {name: _scenario(entry, sizes[name], folders.work) for name, entry in study.entries.items()}
+    fit_folders = {name: _fit_folder(name, entry, module_folders) for name, entry in study.fits.items()}
+    fit_inputs = {name: _fit_inputs(name, entry, fit_folders[name]) for name, entry in study.fits.items()}
+    command = _command(files, settings or {})
+    made_from = manifest(study.seed, command, study.as_dict(), (*LIBRARIES, "snakemake"))
+    steps = {
+        name: _step(folders, name, names, _key(depends_on, _versions(LIBRARIES)), force)
+        for name, (names, depends_on) in _steps(study, scenarios, fit_inputs, made_from).items()
+    }
+    # A checkout's results are in git, and there to be replaced.
+    force = force or folders.is_checkout
+    return Plan(
+        folders, vars(study), module_folders, scenarios, steps, fit_inputs, fit_folders, made_from, force
+    )
+
+
+def _parsed(value: Any) -> Any:
+    """Snakemake leaves the values in `strict=true` and `figures={width: 3.4}` as text."""
+    if isinstance(value, Mapping):
+        return {key: _parsed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_parsed, value))
+    with suppress(TypeError, ValueError):
+        return json.loads(value)
+    return value
+
+
+def _scenario(entry: dict[str, Any], size: int, work: Path) -> PlannedScenario:
+    sampling, name, replicates = build(entry).sampling, entry["name"], entry["replicates"]
+    given = entry["parameters"].keys() | entry["grid"].keys()
+    cases = {
+        case: {key: value for key, value in parameters.items() if key in given}
+        for case, parameters in sampling.cases.items()
+    }
+    needs = tuple(sorted(sampling.needs))
+    process, *claims = (
+        each.partition(":")[0] for each in (entry["simulate"], *entry["claims"], *entry["checks"])
+    )
+    sampling_code = _code(process, "buffetlab.study.shards")
+    measuring_code = _code(process, *claims, "buffetlab.study.config", "buffetlab.engine.measuring")
+    drawn = entry["simulate"], sampling.n, sampling.seed, cases, needs
+    samples = _key(drawn, sampling_code, _job("simulating"), _versions(SAMPLING_LIBRARIES))
+    shards = [
+        work / "shards" / name / samples / f"{first}+{min(size, replicates - first)}.npz"
+        for first in range(0, replicates, size)
+    ]
+    measured = _key(samples, entry, measuring_code, _job("measuring"), _versions(MEASURING_LIBRARIES))
+    measurements = work / "measures" / name / f"{measured}.json"
+    return PlannedScenario(entry, cases, needs, sampling_code, measuring_code, shards, measurements)
+
+
+def _steps(
+    study: Study, scenarios: dict[str, PlannedScenario], fit_inputs: dict[str, list[Path]], made_from: str
+) -> dict[str, tuple[Sequence[Any], Any]]:
+    """Each step's files below the out folder, and all that they depend on."""
+    contents = Contents.of(study)
+    jobs = _job("publishing")
+    styles = digest(path for path in package_files() if path.suffix == ".mplstyle")
+    tables = (
+        [each.measurements.name for each in scenarios.values()],
+        fingerprint("buffetlab.engine.judging"),
+        jobs,
+    )
+    data = tables, contents.names, fingerprint("buffetlab.report.contents", *contents.modules)
+    figures = data, contents.look, styles
+    fitting = (fingerprint("buffetlab.inference.files"), styles, jobs) if study.fits else ()
+    fits = {
+        f"fit_{name}": (
+            [FITS / name / file for file in FIT_FILES],
+            (entry, digest(fit_inputs[name]), fitting),
+        )
+        for name, entry in study.fits.items()
+    }
+    return fits | {
+        "judge": ([RESULTS / name for name in Tables.files()], tables),
+        "figure_data": (contents.data_files, data),
+        "draw": (contents.figure_files(), figures),
+        # The manifest covers every file of the package.
+        "write_report": ([MANIFEST, *PAGES], (figures, fits, made_from)),
+    }
+
+
+def _step(folders: Folders, name: str, names: Iterable[Any], key: str, force: bool) -> Step:
+    """`all` asks for the benchmark, so the step runs unless one of this key was written after its files.
+
+    Snakemake alone would trust a file that was edited since, or that came with a clone.
+    """
+    files, home = [folders.out / each for each in names], folders.work / "steps" / name
+    newest = max((file.stat().st_mtime_ns for file in files if file.exists()), default=0)
+    done = [path for path in home.glob(f"{key}-*.tsv") if path.stat().st_mtime_ns >= newest and not force]
+    return Step(files, max(done, default=home / f"{key}-{time.time_ns():x}.tsv"))
+
+
+def _fit_folder(name: str, entry: Mapping[str, Any], beside_config: Sequence[str]) -> Path:
+    for folder in (os.environ.get(CALLER_FOLDER, "."), *beside_config, str(HOME)):
+        if Path(folder, entry["file"]).is_file():
+            return Path(folder)
+    raise InputError(f"fits.{name}.file: there is no file {entry['file']}")
+
+
+def _fit_inputs(name: str, entry: Mapping[str, Any], folder: Path) -> list[Path]:
+    if entry.get("units") and not (folder / entry["units"]).is_file():
+        raise InputError(f"fits.{name}.units: there is no file {folder / entry['units']}")
+    return [folder / entry[key] for key in ("file", "units") if entry.get(key)]
+
+
+def _command(files: Sequence[Path], settings: Mapping[str, Any]) -> str:
+    """One that makes the same results, spelt alike however and wherever this run was started."""
+    path = Path(files[-1] if files else DEFAULT)
+    shipped = path.resolve().parent == DEFAULT.resolve().parent
+    words = ["buffetlab", "verify", "--out", "DIR", "--config", path.stem if shipped else path.name]
+    for key, value in settings.items():
+        if key not in (*WITHOUT_EFFECT, "force"):
+            words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
+    return shlex.join(words)
+
+
+def _job(module: str) -> str:
+    """The file alone: the plan and folders that it imports decide no number."""
+    return digest([PACKAGE / "pipeline" / f"{module}.py"])
+
+
+def _key(*parts: Any) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+_code, _versions = cache(Code.of), cache(versions)

@@ -1,0 +1,187 @@
+"""A run of the workflow: starting Snakemake, and what happens before its first job and after its last."""
+
+import atexit
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
+
+from buffetlab.base.errors import InputError
+from buffetlab.base.fingerprints import HOME
+from buffetlab.base.writing import Outputs
+from buffetlab.engine.judging import conclude, read_table
+from buffetlab.engine.measuring import trial
+from buffetlab.numerics.parallel import in_processes
+from buffetlab.report.folder import FIGURES, FITS, RESULTS, WORK, Folders
+from buffetlab.study.config import build
+from buffetlab.study.plan import Plan
+
+# Running the Snakemake workflow from Python, in a checkout or from an installed package.
+
+# Snakemake is moved into the out folder; this variable says where the user's relative paths start.
+CALLER_FOLDER = "BUFFETLAB_CALLER_FOLDER"
+
+
+def config_file(name: str) -> Path:
+    """The file `name`, or else the study of that name that ships with the package."""
+    for path in (Path(name), HOME / "config" / f"{name}.yaml"):
+        if path.is_file():
+            return path.resolve()
+    shipped = ", ".join(sorted(path.stem for path in (HOME / "config").glob("*.yaml")))
+    raise InputError(f"{name} is neither a config file nor one of the studies {shipped}")
+
+
+def run_study(
+    out: Path,
+    config: Path,
+    cores: int,
+    options: Sequence[str] = (),
+    settings: Sequence[str] = (),
+    env: Mapping[str, str] = os.environ,
+) -> int:
+    """Run the study of `config`, with KEY=VALUE `settings` over it, in `out`. Returns the exit status."""
+    _require_cache()
+    # Unless the profile is named, Snakemake takes any `default` or `profiles/default` of the caller's.
+    profile = HOME / "profiles" / "default" / "config.yaml"
+    command = [
+        *(sys.executable, "-P", "-m", "snakemake", "--workflow-profile", str(profile), *options),
+        *("--snakefile", str(HOME / "Snakefile"), "--directory", str(out.resolve())),
+        *("--cores", str(cores), "--configfile", str(config), "--config", *settings, "outdir=."),
+    ]
+    snakemake = subprocess.Popen(command, env={**env, CALLER_FOLDER: os.getcwd()})
+    # Ctrl-C reaches Snakemake too, which needs a moment to stop its jobs.
+    with suppress(KeyboardInterrupt):
+        snakemake.wait()
+    return snakemake.wait()
+
+
+def _require_cache() -> None:
+    folder = user_cache_path("snakemake")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(
+            f"Snakemake cannot write to its cache folder {folder} ({error.strerror}). "
+            "Set XDG_CACHE_HOME to a folder that you can write to"
+        ) from None
+
+
+# What happens before a run's first job and after its last.
+
+KEYED = re.compile(r"[0-9a-f]{16}(?![0-9a-z])")
+
+
+class Run:
+    def __init__(self, plan: Plan) -> None:
+        """Refuses a folder in which a user's file would be lost. Changes nothing."""
+        self.plan, self.folders = plan, plan.folders
+        self.names = [
+            file.relative_to(plan.folders.out) for step in plan.steps.values() for file in step.files
+        ]
+        inputs = [path for paths in plan.fit_inputs.values() for path in paths]
+        # By its full path in messages, since `verify` runs Snakemake inside the folder.
+        self.outputs = Folders(plan.folders.out.absolute()).outputs(plan.force, inputs)
+        self.is_whole = False
+        try:
+            self.outputs.check(self.names)
+        except InputError as error:
+            option = "--force" if CALLER_FOLDER in os.environ else "--config force=True"
+            raise InputError(str(error).replace("--force (force=True in Python)", option)) from None
+
+    def start(self, rules: Collection[str], scenarios: Collection[str], cores: int) -> None:
+        """`rules` and `scenarios` are those that have a job to run."""
+        self.is_whole = "all" in rules
+        self._lock()
+        self._try_out(scenarios, cores)
+        self.outputs.claim(self.names)
+        for folder in (RESULTS, FIGURES, WORK):
+            _remove((self.folders.out / folder).rglob(".partial-*"))
+        # The files that an earlier key's benchmark vouches for are about to be replaced.
+        current = {path for step in self.plan.steps.values() for path in (step.benchmark, step.log)}
+        _remove(
+            path for path in self.folders.work.glob("steps/*/*") if _is_keyed(path) and path not in current
+        )
+        self.plan.save()
+
+    def fail(self) -> None:
+        self.outputs.finish()
+
+    def succeed(self) -> None:
+        """Ends a whole study with its conclusion."""
+        if not self.is_whole:
+            self.outputs.finish()
+            return
+        self._prune()
+        self.outputs.finish(self.names)
+        line, failures = conclude(
+            read_table(self.folders.results / "verdicts.csv"), self.plan.study["strict"]
+        )
+        written = f"The tables, figures and report are in {self.folders.out.resolve()}"
+        # At exit, to come after Snakemake's own last words.
+        ending = "\n".join([written, *(f"Failure: {failure}" for failure in failures), line])
+        atexit.register(lambda: print(ending))
+        if failures:
+            sys.exit(1)
+
+    def _lock(self) -> None:
+        """The system frees this lock when its process dies, whereas Snakemake's own would need `--unlock`."""
+        self.folders.work.mkdir(parents=True, exist_ok=True)
+        self._held = FileLock(self.folders.work / ".buffetlab-lock")
+        try:
+            self._held.acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"another run is writing to {self.folders.out.resolve()}. Wait, or choose another folder"
+            ) from None
+
+    def _try_out(self, scenarios: Collection[str], cores: int) -> None:
+        """This also compiles the samplers, once for all jobs: so a process's scenarios stay together."""
+        by_process: dict[str, list[dict[str, Any]]] = {}
+        for name, planned in self.plan.scenarios.items():
+            if name in scenarios:
+                by_process.setdefault(planned.entry["simulate"], []).append(planned.entry)
+        # This is Snakemake's own process, which has threads.
+        in_processes(_try_each, list(by_process.values()), cores, "spawn")
+
+    def _prune(self) -> None:
+        """Remove what this run has superseded. The shards of scenarios that it does not have are kept."""
+        for planned in self.plan.scenarios.values():
+            shards, measured = planned.shards[0].parent, planned.measurements
+            _remove(path for path in shards.parent.glob("*") if _is_keyed(path) and path != shards)
+            current = {shard.stem for shard in planned.shards}
+            _remove(path for path in shards.glob("[0-9]*+[0-9]*.*") if path.stem not in current)
+            _remove(
+                path for path in measured.parent.glob("*") if _is_keyed(path) and path.stem != measured.stem
+            )
+        for record in (self.folders.out / FITS).glob("*/.buffetlab-fit.json"):
+            name = record.parent.name
+            if name not in self.plan.fit_inputs and (self.folders.work / "steps" / f"fit_{name}").is_dir():
+                Outputs(record.parent, "fit").finish([])
+                _remove([record, self.folders.work / "steps" / f"fit_{name}"])
+
+
+def _try_each(entries: list[dict[str, Any]]) -> None:
+    for entry in entries:
+        trial(build(entry))
+
+
+def _is_keyed(path: Path) -> bool:
+    return bool(KEYED.match(path.name))
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in list(paths):
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
