@@ -12,7 +12,7 @@ import click
 import numpy as np
 
 from buffetlab.engine.judging import judge
-from buffetlab.report.result import simulated_and_measured
+from buffetlab.engine.measuring import simulated_and_measured
 from buffetlab.study.config import load_study
 
 BETAS = (-2, -0.5, -0.01, 0, 0.001, 0.02, 0.1, 0.25, 0.4, 0.45, 0.49, 0.499, 0.5, 0.51, 0.75, 0.95)

@@ -581,5 +581,35 @@ scenarios:
     shard_size: 2000
     claims: [fit-calibration]
 
+# Which scenarios the papers' figures show in detail: for each tag, a part of each scenario's grid.
+tags:
+  typical-growth: {growth-weighted: {weights: [equally-likely: [1, 3]]}}
+  slow-growth: {growth-log: {weights: [equally-likely: [1, 3]]}}
+  growth-by-beta: {growth-standard-log: {}, growth-standard-slow: {beta: [0.1]}, growth-standard: {}}
+  growth-paths:
+    growth-log: {weights: [equally-likely: [1, 3]]}
+    growth-weighted-slow: {weights: [equally-likely: [1, 3]]}
+    growth-heavy-followed: {weights: [uniform: [1, 3]]}
+  mean-paths:
+    mean-unlike: {weights: [drifting: {base: {equally-likely: [1, 5]}, amplitude: 3, decay: 0.5}]}
+    mean-power: {}
+  varied-weights: {mean-far: {}}
+  slow-mean: {map-constant: {beta: [0.45], weights: [0.8]}}
+  slow-prediction: {long-paths-power: {beta: [0.25]}}
+  stability:
+    mean-two-point: {}
+    long-paths: {weights: [equally-likely: [1, 5]]}
+    growth-weighted: {weights: [gamma: [1, 1, 2]]}
+  biased-by-beta: {map-constant: {beta: [0.25, 0.45, 0.5, 0.75], weights: [2]}}
+  corrected-mean: {mean-weighted-steep: {}, map-constant: {beta: [0.5], weights: [2]}}
+  corrected-prediction: {long-paths-steep: {}}
+  unweighted-interval: {mean-standard: {}}
+  weighted-interval: {mean-uniform: {horizon: [50]}}
+  biased-interval: {map-constant: {beta: [0.5], weights: [2]}}
+  empty-buffet: {mean-negative: {weights: [1]}}
+  tilted-sticks: {sticks-inverse-gaussian: {prior: [inverse-gaussian: 1]}}
+  beta-sticks: {sticks: {prior: [pitman-yor: -0.25, pitman-yor: 1, stable]}}
+  partitions: {partitions: {prior: [*humps, pitman-yor: 1, inverse-gaussian: 1, stable]}}
+
 fits:
   aircraft: {file: examples/aircraft.csv, forecast: 365}

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from buffetlab.engine.judging import judge
-from buffetlab.report.result import simulated_and_measured
+from buffetlab.engine.measuring import simulated_and_measured
 from buffetlab.study.config import load_study
 
 

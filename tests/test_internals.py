@@ -16,7 +16,7 @@ lazy from buffetlab.numerics.compiled import caching_in, reference_counts, stand
 
 PROBE = """
 import json
-from buffetlab.pipeline.snakemake_internals import Invocation
+from buffetlab.study.snakemake_internals import Invocation
 
 invocation = Invocation(workflow)
 invocation.limit("seats", 1)

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from buffetlab import fit_mixture
 from buffetlab.cli import main
-from buffetlab.cli.mixture import FILES
+from buffetlab.cli.fitting import FILES
 
 Y = np.random.default_rng(0).normal(np.repeat([0, 12], 15), 1).round(2)
 NAME = r"cost $\oops$"

@@ -4,7 +4,7 @@ import pytest
 from report.walks import AWKWARD
 
 from buffetlab.report import drawing
-from buffetlab.report.exports import latex, markdown
+from buffetlab.report.pages import latex, markdown
 from buffetlab.report.text import number, power_of_ten, typeset
 
 

@@ -27,7 +27,8 @@ lazy from statements import EXACT
 import buffetlab as bl
 from buffetlab.base.errors import InputError
 from buffetlab.cli.study import summary
-from buffetlab.engine.judging import conclude, read_table
+from buffetlab.engine.judging import conclude
+from buffetlab.report.folder import read_table
 from buffetlab.study.plan import make_plan
 
 

@@ -12,10 +12,9 @@ if SOURCES.is_dir():
 
 from buffetlab.base.errors import InputError
 from buffetlab.numerics.parallel import thread_count
-from buffetlab.study.plan import PLAN_VARIABLE, Plan
+from buffetlab.study.plan import PLAN_VARIABLE, Plan, make_plan
 from buffetlab.study.snakemake_internals import Invocation
 
-lazy from buffetlab.study.plan import make_plan
 lazy from buffetlab.study.run import Run
 
 invocation = Invocation(workflow)
@@ -48,7 +47,7 @@ def local_cpus(wildcards):
 
 def measuring_memory(wildcards, input):
     """A job holds one case's columns, and the statistics made of them."""
-    return 1000 + round(4 * input.size_mb / len(plan.scenarios[wildcards.scenario].cases))
+    return 1000 + round(4 * input.size_mb / plan.scenarios[wildcards.scenario].cases)
 
 
 def published(files, category):
@@ -82,4 +81,5 @@ envvars:
 wildcard_constraints:
     scenario="[^/]+",
     key="[0-9a-f]+",
-    span=r"\d+\+\d+",
+    first=r"\d+",
+    size=r"\d+",

@@ -1,11 +1,11 @@
 rule simulate:
     """One shard of a scenario's replicates."""
     output:
-        WORK / "shards/{scenario}/{key}/{span}.npz",
+        WORK / "shards/{scenario}/{key}/{first}+{size}.npz",
     log:
-        WORK / "shards/{scenario}/{key}/{span}.log",
+        WORK / "shards/{scenario}/{key}/{first}+{size}.log",
     benchmark:
-        WORK / "shards/{scenario}/{key}/{span}.tsv"
+        WORK / "shards/{scenario}/{key}/{first}+{size}.tsv"
     # A config cuts its costly scenarios into more shards. They go first, and short jobs fill the end.
     priority: lambda wildcards: len(plan.scenarios[wildcards.scenario].shards)
     conda:
@@ -16,13 +16,13 @@ rule simulate:
         mem_mb=1000,
         runtime=60,
     shell:
-        command("simulate {wildcards.scenario:q} {output:q}")
+        command("simulate {wildcards.scenario:q} {wildcards.first} {wildcards.size}")
 
 
 rule measure:
     """One scenario's claims and controls, measured on its shards."""
     input:
-        lambda wildcards: plan.scenarios[wildcards.scenario].shards,
+        lambda wildcards: [shard.path for shard in plan.scenarios[wildcards.scenario].shards],
     output:
         WORK / "measures/{scenario}/{key}.json",
     log:

@@ -38,6 +38,12 @@ properties:
         n: {type: array, minItems: 1, items: {type: integer, minimum: 1, maximum: 1.0e+300}}
         parameters: {type: object}
         grid: {type: object, additionalProperties: {type: array, minItems: 1, uniqueItems: true}}
+  tags:
+    description: For each tag, scenarios by name, each with the part of its grid that has the tag.
+    type: object
+    additionalProperties:
+      type: object
+      additionalProperties: {type: object, additionalProperties: {type: array, minItems: 1}}
   fits:
     type: object
     propertyNames: {$ref: "#/$defs/name"}

@@ -74,11 +74,14 @@ type Names = Iterable[str | PurePath]
 type Record = dict[str, list[str]]
 """For each name, the digests that count as ours. There are two while a file is being replaced."""
 
+_FLAG = "--force (force=True in Python)"
 _ANY = "claimed"
 _MOST_NAMED = 8
 
 
-def refuse_to_replace(paths: Iterable[Path], force: bool, inputs: Sequence[str | Path] = ()) -> None:
+def refuse_to_replace(
+    paths: Iterable[Path], force: bool, inputs: Sequence[str | Path] = (), flag: str = _FLAG
+) -> None:
     """Raise an InputError that names those of `paths` which exist. `force` lets ordinary files through."""
     taken = []
     for path in paths:
@@ -96,7 +99,7 @@ def refuse_to_replace(paths: Iterable[Path], force: bool, inputs: Sequence[str |
         them = "it" if len(taken) == 1 else "them"
         raise InputError(
             f"{', '.join(taken[:_MOST_NAMED])}{more} would be lost. Move {them}, choose another place, or "
-            f"pass --force (force=True in Python) to replace {them}"
+            f"pass {flag} to replace {them}"
         )
 
 
@@ -113,13 +116,15 @@ class Outputs:
     force: bool = False
     inputs: Sequence[str | Path] = ()
     """Never replaced or removed, even with `force`."""
+    flag: str = _FLAG
+    """How the user would set `force`."""
 
     def check(self, names: Names) -> None:
         """Raise an InputError if writing `names` would lose a user's file. Changes nothing."""
         record = self._read()
         paths = {name: self.folder / name for name in _spelled(names)}
         theirs = [path for name, path in paths.items() if not self._is_ours(name, record)]
-        refuse_to_replace(theirs, self.force, self.inputs)
+        refuse_to_replace(theirs, self.force, self.inputs, self.flag)
 
     def claim(self, names: Names) -> None:
         """Check `names`, then record that whatever stands under them until `finish` is this command's."""

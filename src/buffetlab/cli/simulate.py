@@ -69,10 +69,7 @@ def command(
             table.to_csv(file, index=False, lineterminator="\n")
         click.echo(f"Simulated {counted(replicates, 'path')} with --seed {seed}.", err=True)
         return
-    try:
-        data = model.sample(sizes[0], rng=seed)
-    except InputError as error:
-        raise InputError(str(error).replace("use simulate", "pass --statistics")) from error
+    data = model.sample(sizes[0], rng=seed)
     weighted = not (model.weights.constant and model.weights.mean == 1)
     with _destination(out) as file:
         write_long(data if weighted else replace(data, weights=None), file)

@@ -5,14 +5,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import click
-import pandas as pd
+lazy import pandas as pd
 
 from buffetlab.base.errors import InputError
 from buffetlab.cli import options
 from buffetlab.cli.options import Commands
-from buffetlab.report.folder import Folders
-from buffetlab.study.run import config_file, run_study
+lazy from buffetlab.report.folder import Folders
 lazy from buffetlab.study.compare import matches, reproduce
+lazy from buffetlab.study.run import config_file, run_study
 
 # `buffetlab verify`: the Snakemake study, without a checkout.
 
@@ -69,18 +69,21 @@ def summary(work: Path) -> str:
     found = {_job(path.relative_to(work)): pd.read_csv(path, sep="\t") for path in work.glob("*/**/*.tsv")}
     if not found:
         raise InputError(f"no study has run in {work.parent.resolve()}")
-    jobs = pd.concat(found).droplevel(1)[list(COLUMNS)].rename(columns=COLUMNS)
+    jobs = pd.concat(found).droplevel(2)[list(COLUMNS)].rename(columns=COLUMNS)
     jobs = jobs.apply(pd.to_numeric, errors="coerce").sort_values("seconds", ascending=False)
-    rules = jobs.groupby(lambda job: job.split()[0]).seconds.agg(jobs="size", seconds="sum")
+    rules = jobs.groupby(level=0).seconds.agg(jobs="size", seconds="sum")
     rules.loc["all"] = rules.sum()
     rules = rules.astype({"jobs": int}).assign(percent=100 * rules.seconds / rules.seconds["all"])
+    jobs.index = jobs.index.map(" ".join).str.strip()
     return "\n\n".join(table.to_string(float_format="{:.1f}".format, na_rep="") for table in (jobs, rules))
 
 
-def _job(benchmark: Path) -> str:
+def _job(benchmark: Path) -> tuple[str, str]:
+    """Its rule, and which of that rule's jobs it is."""
     kind, name, *_ = benchmark.parts
-    rules = {"shards": f"simulate {name} {benchmark.stem}", "measures": f"measure {name}"}
-    return rules.get(kind, name.replace("fit_", "fit ", 1))
+    return {"shards": ("simulate", f"{name} {benchmark.stem}"), "measures": ("measure", name)}.get(
+        kind, (name, "")
+    )
 
 
 # `python -m buffetlab.study`: the tools for a finished study.
@@ -115,7 +118,3 @@ def run_afresh(out: Path, config: str, cores: int) -> None:
 def compare(committed: Path, fresh: Path) -> None:
     """Compare the results and figures in two out folders, as `reproduce` does."""
     sys.exit(0 if matches(committed, fresh) else 1)
-
-
-if __name__ == "__main__":
-    tools()

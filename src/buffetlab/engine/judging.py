@@ -1,25 +1,18 @@
 """From the findings of all scenarios to the tables of evidence and verdicts, and what they add up to."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from math import inf, isnan, log, nan
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from buffetlab.base.writing import csv_text, write_text
 from buffetlab.engine.measures import Family, Finding
 from buffetlab.engine.measuring import Measured, Measurements
-from buffetlab.engine.rule import FAILING, Verdict, beside_control, decide, full_name
+from buffetlab.engine.rule import FAILING, Verdict, beside_control, decide
+from buffetlab.engine.scenario import as_text, is_number
 
 # A study's tables: writing them, reading them back, and what they add up to.
-
-TEXT = "claim scenario group model about label outside control erratum constant title source statement paper"
-
-# A constant is compared to five digits or more, and a parameter is kept as it was given.
-DIGITS = {"constants": 9, "scenarios": 12}
 
 
 class Conclusion(NamedTuple):
@@ -39,30 +32,8 @@ class Tables:
     scenarios: pd.DataFrame
     claims: pd.DataFrame
     required_n: pd.DataFrame
-
-    @classmethod
-    def files(cls) -> list[str]:
-        return [f"{each.name}.csv" for each in fields(cls)]
-
-    @classmethod
-    def read(cls, folder: Path) -> Tables:
-        return cls(*(read_table(folder / name) for name in cls.files()))
-
-    def write(self, folder: Path) -> None:
-        for each in fields(self):
-            write_table(getattr(self, each.name), folder / f"{each.name}.csv", DIGITS.get(each.name, 6))
-
-
-def write_table(table: pd.DataFrame, path: Path, digits: int = 6) -> None:
-    """Six digits are far finer than any Monte Carlo error here, and hide a machine's last bits."""
-    write_text(path, csv_text(table, float_format=f"%.{digits}g"))
-
-
-def read_table(path: Path) -> pd.DataFrame:
-    """Only a blank is missing: a scenario may be called `NA`, or `1`."""
-    table = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=dict.fromkeys(TEXT.split(), "str"))
-    # The apostrophe was put there to keep a spreadsheet from running the text.
-    return table.replace(r"^'(?=\s*[=+\-@])", "", regex=True)
+    measures: pd.DataFrame
+    """What the name of each measure in `evidence` is made of."""
 
 
 def records(table: pd.DataFrame) -> Iterator[Any]:
@@ -139,9 +110,10 @@ def judge(scenarios: Sequence[Measurements]) -> Tables:
         ),
         evidence=pd.DataFrame([row for each in everything for row in _evidence_rows(each)]),
         constants=constants.drop_duplicates(["constant", "scenario", "stated"], ignore_index=True),
-        scenarios=_in_order(pd.DataFrame([row for scenario in scenarios for row in scenario.cases])),
+        scenarios=_cases([row for scenario in scenarios for row in scenario.cases]),
         claims=pd.DataFrame([row for name, row in claims.items() if name in shown]),
         required_n=_required_n(scenarios, judged),
+        measures=_measures(everything),
     )
 
 
@@ -177,7 +149,7 @@ def _verdict_row(each: Measured, role: str, verdict: Verdict) -> Row:
     return _key(each, role) | {
         "n": measure.n,
         "replicates": measure.replicates,
-        "measure": measure.name,
+        "measure": verdict.measure_name,
         "distance": measure.distance,
         "error": measure.error,
         "lower": measure.lower,
@@ -200,7 +172,7 @@ def _evidence_rows(each: Measured) -> Iterator[Row]:
         for finding in getattr(each, role):
             # A control's rows would triple the table, so it shows its own statistic alone.
             for m in finding.measures if role == "statement" else finding.of_kind("limit", "exact"):
-                named = {"n": m.n, "measure": full_name(finding, m)}
+                named = {"n": m.n, "measure": finding.name_of(m)}
                 yield _key(each, role) | named | {key: getattr(m, key) for key in MEASURE_FIELDS}
 
 
@@ -210,12 +182,23 @@ def _constant_rows(everything: list[Measured]) -> Iterator[Row]:
             yield limit._asdict() | _key(each, "statement") | {"settled_at": limit.n}
 
 
-def _in_order(cases: pd.DataFrame) -> pd.DataFrame:
-    last = ["n", "replicates", "seed", "label", "about"]
-    # Parameters are numbers here, as they are when the table is read back.
-    for name in cases.columns.difference([*TEXT.split(), "simulate", "n"]):
-        with suppress(ValueError, TypeError):
-            cases[name] = pd.to_numeric(cases[name])
+def _measures(everything: list[Measured]) -> pd.DataFrame:
+    rows = {
+        finding.name_of(m): (finding.part, m.name, m.quantity, m.variable, m.cell)
+        for each in everything
+        for finding in (*each.statement, *each.control)
+        for m in finding.measures
+    }
+    columns = ["measure", "part", "name", "quantity", "given_variable", "given_cell"]
+    return pd.DataFrame([(name, *row) for name, row in rows.items()], columns=columns)
+
+
+def _cases(rows: list[Row]) -> pd.DataFrame:
+    """A parameter that is a number in some cases only is text in all."""
+    cases, last = pd.DataFrame(rows), ["n", "replicates", "seed", "label", "about"]
+    for name in cases.columns[cases.dtypes == "object"]:
+        if any(map(is_number, cases[name].dropna())):
+            cases[name] = cases[name].map(as_text, na_action="ignore")
     return cases[[*cases.columns.drop(last), *last]]
 
 
@@ -224,8 +207,12 @@ def _required_n(scenarios: Sequence[Measurements], judged: list[tuple[Measured, 
     cases = {row["scenario"]: row for scenario in asked for row in scenario.cases}
     parameters = list(dict.fromkeys(name for scenario in asked for name in scenario.parameters))
     parameters = [name for name in parameters if name not in ("model", "claim", "n", "method")]
+    given = {
+        case: [as_text(row[name]) if row.get(name) is not None else None for name in parameters]
+        for case, row in cases.items()
+    }
     rows = [
-        [each.case, *map(cases[each.case].get, parameters), each.claim["claim"], *required_n(each, verdict)]
+        [each.case, *given[each.case], each.claim["claim"], *required_n(each, verdict)]
         for each, (verdict, _) in judged
         if each.case in cases and any(finding.of_kind("limit") for finding in each.statement)
     ]

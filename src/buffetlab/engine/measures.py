@@ -67,7 +67,8 @@ class Measure(NamedTuple):
     A `note` decides nothing.
     """
 
-    name: str
+    quantity: str
+    """Such as "KS", "variance" or "coverage"."""
     replicates: int
     tolerance: float = nan
     estimate: float = nan
@@ -82,6 +83,16 @@ class Measure(NamedTuple):
     kind: Kind = "limit"
     n: float = nan
 
+    variable: str = ""
+    cell: str = ""
+    """For stable convergence: the early event or variable, and the cell of it that was kept."""
+
+    @property
+    def name(self) -> str:
+        level = f" {self.target:g}" if self.quantity == "coverage" else ""
+        within = f" | {self.cell}" if self.cell else ""
+        return "standardised " * (self.kind == "shape") + self.quantity + level + within
+
     @property
     def distance(self) -> float:
         return abs(self.estimate - self.target)
@@ -91,13 +102,13 @@ def marked(measures: Iterable[Measure], **fields: Any) -> list[Measure]:
     return [measure._replace(**fields) for measure in measures]
 
 
-def uniformity(values: Floats, tolerance: float, name: str = "KS") -> Measure:
+def uniformity(values: Floats, tolerance: float) -> Measure:
     """The KS distance of probability transforms from the uniform law."""
     if values.size < FEWEST_VALUES:
-        return Measure(name, values.size, tolerance)
+        return Measure("KS", values.size, tolerance)
     # The bare sort is several times faster than scipy.stats.kstest, and this is the study's hot spot.
     gaps = np.sort(values) - np.arange(values.size) / values.size
-    return from_distance(name, max(gaps.max(), 1 / values.size - gaps.min()), values.size, tolerance)
+    return from_distance("KS", max(gaps.max(), 1 / values.size - gaps.min()), values.size, tolerance)
 
 
 def from_distance(name: str, distance: float, size: int, tolerance: float) -> Measure:
@@ -132,14 +143,15 @@ def variance(values: Floats, tolerance: float, name: str = "variance", target: f
     return average(squares, tolerance, name, target)
 
 
-def proportion(hits: NDArray[np.bool_], tolerance: float, name: str, target: float) -> Measure:
-    """A share against its target, with Clopper-Pearson bounds."""
+def coverage(hits: NDArray[np.bool_], tolerance: float, target: float) -> Measure:
+    """A coverage against its target, with Clopper-Pearson bounds."""
     if hits.size < FEWEST_VALUES:
-        return Measure(name, hits.size, tolerance, target=target)
+        return Measure("coverage", hits.size, tolerance, target=target)
     count = int(np.count_nonzero(hits))
     share, (low, high) = count / hits.size, map(float, proportion_confint(count, hits.size, RISK, "beta"))
     bounds = max(low - target, target - high, 0.0), max(high - target, target - low)
-    return Measure(name, hits.size, tolerance, share, target, sqrt(share * (1 - share) / hits.size), *bounds)
+    error = sqrt(share * (1 - share) / hits.size)
+    return Measure("coverage", hits.size, tolerance, share, target, error, *bounds)
 
 
 def normality(values: Floats) -> list[Measure]:
@@ -408,6 +420,10 @@ class Finding:
 
     def of_kind(self, *kinds: str) -> list[Measure]:
         return [measure for measure in self.measures if measure.kind in kinds]
+
+    def name_of(self, measure: Measure) -> str:
+        """As evidence.csv has it."""
+        return f"{self.part}: {measure.name}" if self.part else measure.name
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Finding:

@@ -34,6 +34,7 @@ class Verdict:
     holds_from: float = nan
     """For a supported statement, the n from which its own statistic is within tolerance."""
     power: float = nan
+    measure_name: str = ""
 
 
 def decide(findings: Sequence[Finding], family: Family) -> Verdict:
@@ -55,8 +56,8 @@ def decide(findings: Sequence[Finding], family: Family) -> Verdict:
         beyond = "1e300" if holds_from == inf else short(max(m.n for m in finding.measures))
         start = f"from n = {short(holds_from)}" if isfinite(holds_from) else f"only past n = {beyond}"
         reason += f"; the limit is of use {start}"
-    measure = worst.measure._replace(name=full_name(finding, worst.measure))
-    return Verdict(worst.word, worst.route, f"{reason[0].upper()}{reason[1:]}.", measure, holds_from, power)
+    reason, name = f"{reason[0].upper()}{reason[1:]}.", finding.name_of(worst.measure)
+    return replace(worst, reason=reason, holds_from=holds_from, power=power, measure_name=name)
 
 
 def beside_control(statement: Verdict, control: Verdict, says: str) -> tuple[Verdict, Verdict]:
@@ -72,10 +73,6 @@ def beside_control(statement: Verdict, control: Verdict, says: str) -> tuple[Ver
     if statement.word == "supported":
         statement = replace(statement, word="undecided", reason=reason, holds_from=nan)
     return statement, control
-
-
-def full_name(finding: Finding, measure: Measure) -> str:
-    return f"{finding.part}: {measure.name}" if finding.part else measure.name
 
 
 def short(number: float) -> str:

@@ -1,10 +1,12 @@
 """A scenario: a process, the parameters to try it at, and the claims to try on it.
 
-Its replicates are drawn in fixed blocks, so that no number depends on how the work is split.
+A process is one plain function, which `process` can say more about. Each cell of a scenario's grid is a
+case. A case's replicates are drawn in fixed blocks, so that no number depends on how the work is split.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from numbers import Real
 from typing import Any
@@ -12,15 +14,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.base.errors import InputError, blamed_on, parameters_of, whole_number
-from buffetlab.engine.claims.claim import Claim, Samples
-from buffetlab.engine.measures import DEFAULTS
+from buffetlab.base.errors import InputError, blamed_on, parameters_of
 from buffetlab.numerics import Columns
 from buffetlab.numerics.seeds import branch, root_sequence, stream
 
-# A process is one plain function. This is how it is called, and what else it may declare.
+# A job that only simulates loads no claim.
+lazy from buffetlab.engine.claims.claim import Claim
 
 type Process = Callable[..., Mapping[str, Any]]
+type Claims = Sequence[Claim]
+type Checks = Claims | Callable[[], Claims]
+
+FEWEST_REPLICATES, MOST_REPLICATES = 10, 10**7
+MOST_CASES = 10_000
+# Replicates to a call of the process and to a random stream: enough that a Python loop over n, vectorised
+# over the replicates, runs near NumPy's speed. Changing it changes every seeded result.
+BLOCK = 1000
 # What the engine offers to a process that names it, besides the scenario's parameters.
 OFFERED = ("needs", "shared")
 
@@ -30,6 +39,7 @@ class Declared:
     name: str
     describe: Callable[..., Mapping[str, Any]] | None = None
     specimen: Process | None = None
+    checks: Checks = ()
 
 
 def process[Function: Process](
@@ -37,6 +47,7 @@ def process[Function: Process](
     *,
     describe: Callable[..., Mapping[str, Any]] | None = None,
     specimen: Process | None = None,
+    checks: Checks = (),
 ) -> Callable[[Function], Function]:
     """Declare more about a process. A plain function serves without this.
 
@@ -50,8 +61,12 @@ def process[Function: Process](
     describe : function of n and the parameters, optional
         Called when the config is read. It raises InputError to refuse a scenario before any job, and
         returns more columns for scenarios.csv. A `label` among them is shown in the report and figures.
+        It may be a list of phrases, and then a legend shows only those that tell its scenarios apart.
     specimen : function of n, rng and the parameters, optional
         Draws named arrays of any shape once a scenario, which claims see as `s.specimen`, for figures.
+    checks : list of claims, or a function that gives one, optional
+        Tried unasked in every scenario that they do not refuse, and shown where they decide something.
+        Make them with `checks_sampler=True`.
 
     Examples
     --------
@@ -61,7 +76,7 @@ def process[Function: Process](
     """
 
     def declare(function: Function) -> Function:
-        vars(function)["declared"] = Declared(name or function.__name__, describe, specimen)
+        vars(function)["declared"] = Declared(name or function.__name__, describe, specimen, checks)
         return function
 
     return declare
@@ -73,44 +88,60 @@ def declared(function: Process) -> Declared:
     return getattr(function, "declared", None) or Declared(name)
 
 
-def with_defaults(function: Process, parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """The parameters that the function will see, if it takes these."""
-    name = declared(function).name
-    slots = list(parameters_of(function).values())
-    if len(slots) < 3 and not any(slot.kind is slot.VAR_POSITIONAL for slot in slots):
-        raise InputError(f"the process {name} must take (n, replicates, rng), and then its parameters")
-    own = [s for s in slots[3:] if s.name not in OFFERED and s.kind not in (s.VAR_KEYWORD, s.VAR_POSITIONAL)]
-    extra = parameters.keys() - {slot.name for slot in own}
-    if extra and not any(slot.kind is slot.VAR_KEYWORD for slot in slots):
-        known = ", ".join(slot.name for slot in own) or "none"
-        raise InputError(f"'{min(extra)}' has no meaning with 'simulate: {name}'. Its parameters: {known}")
-    if missing := [slot.name for slot in own if slot.default is slot.empty and slot.name not in parameters]:
-        raise InputError(f"'{missing[0]}' is missing: the process {name} needs it")
-    return {slot.name: slot.default for slot in own} | dict(parameters)
-
-
-def call(function: Callable[..., Any], *leading: Any, parameters: Mapping[str, Any], **offered: Any) -> Any:
-    named = parameters_of(function)
-    return function(*leading, **parameters, **{key: value for key, value in offered.items() if key in named})
-
-
-# Drawing a scenario's replicates in fixed blocks, so that no number depends on how the work is split.
-
-# Replicates to a call of the process and to a random stream: enough that a Python loop over n, vectorised
-# over the replicates, runs near NumPy's speed. Changing it changes every seeded result.
-BLOCK = 1000
-
-
 @dataclass(frozen=True)
-class Sampling:
-    """All that a scenario's samples depend on."""
+class Scenario:
+    """What `verify` makes of its arguments, and a study of each entry in its config."""
 
+    name: str
     process: Process
-    n: tuple[int, ...]
+    n: Sequence[int]
     seed: int
-    cases: Mapping[str, Mapping[str, Any]]
-    """The parameters of each cell of the scenario's grid, by its name."""
-    needs: frozenset[str]
+    replicates: int
+    claims: Claims = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    tolerances: Mapping[str, float] = field(default_factory=dict)
+    """Those that replace the default ones."""
+    about: str = ""
+    finds_required_n: bool = False
+    known_needs: frozenset[str] | None = None
+    """Stands in for the claims in a job that only simulates."""
+
+    def __post_init__(self) -> None:
+        if not callable(self.process):
+            raise InputError(
+                f"a process must be a function of (n, replicates, rng), not {self.process!r:.60}"
+            )
+        if not self.n or sorted(set(self.n)) != list(self.n):
+            raise InputError(f"the rungs 'n' must increase, and {', '.join(f'{n:g}' for n in self.n)} do not")
+        if both := self.parameters.keys() & self.grid.keys():
+            raise InputError(f"'{min(both)}' is given both by itself and under 'grid'")
+        if (size := np.prod([float(len(values)) for values in self.grid.values()])) > MOST_CASES or not size:
+            raise InputError(f"the grid has {size:g} cases, and must have from 1 to {MOST_CASES}")
+
+    @cached_property
+    def cases(self) -> dict[str, dict[str, Any]]:
+        """All the parameters of each cell of the grid, by its name."""
+        cases = {}
+        for values in product(*self.grid.values()):
+            cell = dict(zip(self.grid, values, strict=True))
+            where = " ".join(f"{key}={as_text(value)}" for key, value in cell.items())
+            if (case := f"{self.name}[{where}]" if cell else self.name) in cases:
+                raise InputError(f"the grid has two cases named {case}")
+            cases[case] = _with_defaults(self.process, {**self.parameters, **cell})
+        return cases
+
+    @cached_property
+    def checks(self) -> list[Claim]:
+        """Those of the process that were not asked for."""
+        checks = declared(self.process).checks
+        return [check for check in (checks() if callable(checks) else checks) if check not in self.claims]
+
+    @cached_property
+    def needs(self) -> frozenset[str]:
+        if self.known_needs is not None:
+            return self.known_needs
+        return frozenset(need for claim in (*self.claims, *self.checks) for need in claim.needs)
 
     def root(self, case: str) -> np.random.SeedSequence:
         """Keyed by name, so that adding or moving a scenario changes no other's samples."""
@@ -125,7 +156,8 @@ class Sampling:
     def joined(self, case: str, blocks: list[Columns]) -> Columns:
         if len({tuple((name, values.ndim) for name, values in block.items()) for block in blocks}) > 1:
             raise InputError(f"{self._culprit(case)}: it must return the same columns from every call")
-        return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        # Each column is let go as it is joined, so that only one is ever held twice.
+        return {name: np.concatenate([block.pop(name) for block in blocks]) for name in list(blocks[0])}
 
     def block(self, case: str, key: int | str, size: int) -> Columns:
         with blamed_on(self._culprit(case)):
@@ -147,13 +179,30 @@ class Sampling:
         with blamed_on(case):
             return dict(self._call(describe, case))
 
-    def _call(self, function: Any, case: str, *arguments: Any) -> Any:
-        rungs = np.array(self.n, dtype=np.int64 if self.n[-1] < 2**63 else float)
-        shared = branch(self.root(case), "shared")
-        return call(function, rungs, *arguments, parameters=self.cases[case], needs=self.needs, shared=shared)
-
     def _culprit(self, case: str) -> str:
         return f"the process {declared(self.process).name} failed in the scenario {case}"
+
+    def _call(self, function: Callable[..., Any], case: str, *arguments: Any) -> Any:
+        rungs = np.array(self.n, dtype=np.int64 if self.n[-1] < 2**63 else float)
+        offered = {"needs": self.needs, "shared": branch(self.root(case), "shared")}
+        named = {key: offered[key] for key in offered.keys() & parameters_of(function).keys()}
+        return function(rungs, *arguments, **self.cases[case], **named)
+
+
+def _with_defaults(function: Process, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters that the function will see, if it takes these."""
+    name = declared(function).name
+    slots = list(parameters_of(function).values())
+    if len(slots) < 3 and not any(slot.kind is slot.VAR_POSITIONAL for slot in slots):
+        raise InputError(f"the process {name} must take (n, replicates, rng), and then its parameters")
+    own = [s for s in slots[3:] if s.name not in OFFERED and s.kind not in (s.VAR_KEYWORD, s.VAR_POSITIONAL)]
+    extra = parameters.keys() - {slot.name for slot in own}
+    if extra and not any(slot.kind is slot.VAR_KEYWORD for slot in slots):
+        known = ", ".join(slot.name for slot in own) or "none"
+        raise InputError(f"'{min(extra)}' has no meaning with 'simulate: {name}'. Its parameters: {known}")
+    if missing := [slot.name for slot in own if slot.default is slot.empty and slot.name not in parameters]:
+        raise InputError(f"'{missing[0]}' is missing: the process {name} needs it")
+    return {slot.name: slot.default for slot in own} | dict(parameters)
 
 
 def _column(name: str, values: Any, shape: tuple[int, int]) -> NDArray[Any]:
@@ -167,93 +216,6 @@ def _column(name: str, values: Any, shape: tuple[int, int]) -> NDArray[Any]:
     return column
 
 
-# A scenario: a process, its cases, and the claims to try on them.
-
-FEWEST_REPLICATES, MOST_REPLICATES = 10, 10**7
-MOST_CASES = 10_000
-
-
-@dataclass(frozen=True)
-class Scenario:
-    name: str
-    sampling: Sampling
-    replicates: int
-    claims: tuple[Claim, ...]
-    checks: tuple[Claim, ...] = ()
-    """Checks of the sampler that were not asked for. Each gets a verdict only where it decides something."""
-    tolerances: Mapping[str, float] = field(default_factory=DEFAULTS.copy)
-    about: str = ""
-    finds_required_n: bool = False
-
-    def samples(self, case: str, **loaded: Any) -> Samples:
-        """With no columns, unless `columns` and `specimen` are given."""
-        rungs, root = np.array(self.sampling.n, dtype=float), self.sampling.root(case)
-        known: dict[str, Any] = {"replicates": self.replicates, "tolerances": self.tolerances}
-        return Samples(case, rungs, seed=root, parameters=self.sampling.cases[case], **known | loaded)
-
-    def refuse_if_unfit(self) -> None:
-        """Everything that can be found wrong without simulating."""
-        process = declared(self.sampling.process).name
-        for claim in self.claims:
-            if claim.processes and process not in claim.processes:
-                raise InputError(
-                    f"the claim '{claim.name}' needs 'simulate: {claim.processes[0]}', not '{process}'"
-                )
-        for case in self.sampling.cases:
-            self.sampling.described(case)
-            for claim in self.claims:
-                if need := refusal(claim, self.samples(case)):
-                    raise InputError(f"the claim '{claim.name}' needs {need}, which {case} does not have")
-
-
-def refusal(claim: Claim, s: Samples) -> str | None:
-    with blamed_on(f"the claim '{claim.name}' failed in the scenario {s.name}"):
-        return claim.refuses(s) if claim.refuses else None
-
-
-def sampling_of(
-    name: str,
-    process: Process,
-    claims: Iterable[Claim],
-    n: Any,
-    seed: int,
-    parameters: Mapping[str, Any],
-    grid: Mapping[str, Sequence[Any]],
-) -> Sampling:
-    if not callable(process):
-        raise InputError(f"a process must be a function of (n, replicates, rng), not {process!r:.60}")
-    rungs = tuple(whole_number("each n", value) for value in np.asarray(n, dtype=object).ravel())
-    if not rungs or sorted(set(rungs)) != list(rungs):
-        raise InputError(
-            f"the rungs 'n' must increase, and {', '.join(f'{each:g}' for each in rungs)} do not"
-        )
-    if both := parameters.keys() & grid.keys():
-        raise InputError(f"'{min(both)}' is given both by itself and under 'grid'")
-    if (size := np.prod([float(len(values)) for values in grid.values()])) > MOST_CASES or not size:
-        raise InputError(f"the grid has {size:g} cases, and must have from 1 to {MOST_CASES}")
-    cases = {}
-    for values in product(*grid.values()):
-        cell = dict(zip(grid, values, strict=True))
-        label = name + (
-            f"[{' '.join(f'{key}={as_text(value)}' for key, value in cell.items())}]" if cell else ""
-        )
-        if label in cases:
-            raise InputError(f"the grid has two cases named {label}")
-        cases[label] = with_defaults(process, {**parameters, **cell})
-    return Sampling(process, rungs, seed, cases, frozenset(need for claim in claims for need in claim.needs))
-
-
-def as_claims(claims: Any) -> tuple[Claim, ...]:
-    listed = tuple(claims) if isinstance(claims, list | tuple) else (claims,)
-    for claim in listed or [claims]:
-        if not isinstance(claim, Claim):
-            raise InputError(f"{claim!r:.60} is not a claim. Make one with converges_in_law or its like")
-    names = [claim.name for claim in listed]
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"two claims are named '{repeated[0]}'")
-    return listed
-
-
 def as_text(value: Any) -> str:
     """A parameter as short text, such as `uniform(1 3)`."""
     if isinstance(value, Mapping):
@@ -263,4 +225,8 @@ def as_text(value: Any) -> str:
         return f"{family}({as_text(arguments)})"
     if isinstance(value, list | tuple):
         return " ".join(map(as_text, value))
-    return f"{value:.12g}" if isinstance(value, Real) and not isinstance(value, bool) else str(value)
+    return f"{value:.12g}" if is_number(value) else str(value)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 lazy import pandas as pd
@@ -20,7 +20,7 @@ from buffetlab.inference.features.report import CURVE_COLUMNS, PLOTS, Report
 from buffetlab.numerics.parallel import progress_bar
 from buffetlab.numerics.seeds import Seed
 from buffetlab.tables.presence import presence
-from buffetlab.tables.reader import read_incidence
+from buffetlab.tables.reader import Reading, read_incidence
 from buffetlab.tables.units import take_units
 lazy from buffetlab.inference.features.plots import draw_groups
 
@@ -100,7 +100,7 @@ def fit_file(
     coverage: float | None = None,
     out: str | Path | None = None,
     force: bool = False,
-    **reading: Any,
+    **reading: Unpack[Reading],
 ) -> FileFit:
     """Read a file, fit all its units and each group, and compare the groups.
 

@@ -1,9 +1,9 @@
-"""SciPy's laws behind one interface: frozen ones such as stats.gamma(2), and newer ones such as stats.Normal."""
+"""SciPy's laws behind one interface: frozen ones like stats.gamma(2), and newer ones like stats.Normal."""
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +19,12 @@ from buffetlab.numerics import Floats
 
 _INDEX_ERROR = 1e-4
 """A tail index this close above an order counts as equal to it."""
+
+
+class SciPyLaw(Protocol):
+    """A law with its parameters set, such as stats.norm(0, 1) or stats.Normal()."""
+
+    def cdf(self, x: Any, /) -> Any: ...
 
 
 def is_scipy_law(law: Any) -> bool:

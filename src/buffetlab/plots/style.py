@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 lazy import matplotlib.style
 lazy from matplotlib import rc_context
@@ -24,6 +24,13 @@ UNDATED: dict[str, dict[str, Any]] = {
     "eps": {"Creator": "buffetlab"},
 }
 RANGES = {"width": (2, 20), "font_size": (4, 24), "dpi": (50, 1200)}
+
+
+class LookKeywords(TypedDict, total=False):
+    width: float
+    font_size: float
+    formats: Sequence[str]
+    dpi: int
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,13 @@
-"""A figure as rows of panels."""
+"""A figure as rows of panels. The default figures and the papers' are all made so.
+
+A `Panel` says what to draw, and a `Layout` places panels and gives their headings, legends and caption.
+`composed` makes a whole `Plot` of panels that fetch their own rows, most often through a `Choice` of
+scenarios. A panel for which the study has nothing is left out, with its sentence of the caption.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import groupby
 from math import ceil
 from string import ascii_lowercase
@@ -16,67 +20,69 @@ lazy from matplotlib.figure import Figure
 lazy from matplotlib.lines import Line2D
 lazy from matplotlib.transforms import ScaledTranslation
 
-import buffetlab as bl
+from buffetlab.engine.claims.claim import Samples
 from buffetlab.plots import panels
 from buffetlab.report import drawing
+from buffetlab.report.declarations import Plot, StudyResults
 from buffetlab.report.text import at
 
-# Which scenarios a panel shows. They are chosen by their parameters, never by name or verdict.
+type Rows = Callable[[StudyResults], pd.DataFrame]
+type Filter = Callable[[pd.DataFrame], Any]
+type Drawing = Callable[[Axes, pd.DataFrame], None]
 
-type Rows = Callable[[bl.StudyResults], pd.DataFrame]
-EVIDENCE = ["scenario", "label", "claim", "role", "part", "name", "n", "replicates", "estimate"]
-EVIDENCE += ["error", "target", "distance", "lower", "upper", "tolerance"]
+EVIDENCE = ["scenario", "label", "claim", "role", "part", "kind", "quantity", "given_variable", "given_cell"]
+EVIDENCE += ["n", "replicates", "estimate", "error", "target", "distance", "lower", "upper", "tolerance"]
+# In inches: the least width of a panel, a row without its heading, a line of text, and a letter.
+NARROWEST, ROW, LINE, LETTER = 1.5, 1.75, 0.165, 0.058
+STANDARDISED, NOISE = "standardised by exact moments", "99% noise level"
+COMMON_KEYS = (drawing.WITHIN, STANDARDISED, NOISE)
+# The legend's entry for a scenario that has a panel to itself. The heading describes it, so none is shown.
+ALONE = "alone"
+
+
+def as_stated(rows: pd.DataFrame) -> pd.Series:
+    """The statement's own measures: not its control's, not standardised, and on all paths."""
+    return (rows.role == "statement") & (rows.kind != "shape") & (rows.given_cell == "")
 
 
 @dataclass(frozen=True)
 class Choice:
-    """Conditions are pandas queries on scenarios.csv, with `inside`, `rungs` and the largest rung `top`."""
+    """The scenarios of a claim that a panel shows. They are never chosen by their verdicts."""
 
     claim: str
-    where: str = ""
-    prefer: Sequence[str] = ()
-    """Each is applied in turn, unless it would leave none."""
-    beside: str = ""
-    """Scenarios that try this claim too are preferred."""
-    unlike: Choice | None = None
-    alike: Sequence[str] = ()
-    """Only those with the commonest values of these columns."""
-    per: Sequence[str] = ()
-    """One for each value of these columns, evenly thinned to `most`. Without any, one in all."""
-    most: int = 4
-    best: str = "rungs"
-    """Among equals, this is made largest."""
+    tag: str = ""
+    """The config's tag that names them. Failing that they are the first, inside the hypotheses if any is."""
+    where: Filter = lambda table: table.index
+    """Which rows of `StudyResults.verdicts` the panel is about. They also say if they are `inside`."""
+    most: int = 1
+    skip: int = 0
+    """How many to pass over, since the panels before this one take them."""
 
-    def scenarios(self, results: bl.StudyResults) -> list[str]:
-        table = _tried(results, self.claim)
-        if self.unlike:
-            table = table[~table.scenario.isin(self.unlike.scenarios(results))]
-        if (table := table.query(self.where) if self.where and len(table) else table).empty:
-            return []
-        verdicts = results.tables.verdicts
-        table = table.assign(beside=table.scenario.isin(verdicts.scenario[verdicts.claim == self.beside]))
-        for condition in ("beside", *self.prefer):
-            table = kept if len(kept := table.query(condition)) else table
-        table = commonest(table, *self.alike).assign(merit=lambda rows: np.asarray(rows.eval(self.best)))
-        ranked = table.sort_values(["merit", "top", "replicates"], ascending=False, kind="stable")
-        if not self.per:
-            return [ranked.scenario.iloc[0]]
-        return spaced(ranked.drop_duplicates(list(self.per)).sort_values(list(self.per)).scenario, self.most)
+    def scenarios(self, results: StudyResults) -> list[str]:
+        judged = results.verdicts.query("role == 'statement'")
+        table = judged[judged.claim == self.claim].assign(inside=judged.outside.isna())
+        if len(table):
+            table = table.loc[self.where(with_numbers(table))]
+        if tagged := [name for name in results.tags.get(self.tag, ()) if name in set(table.scenario)]:
+            return tagged[: self.most]
+        table = table[table.inside] if table.inside.any() else table
+        names = table.drop_duplicates("label").scenario.tolist()[self.skip :]
+        return spaced(names, self.most)
 
-    def evidence(self, measure: str, part: str = ".*", roles: str = "statement", claim: str = "") -> Rows:
-        """`measure`, `part` and `roles` are regular expressions. `claim` is by default the choice's own."""
+    def evidence(
+        self, quantity: str, part: str | None = None, claim: str = "", keep: Filter = as_stated
+    ) -> Rows:
+        """`claim` is by default the choice's own."""
 
-        def read(results: bl.StudyResults, chosen: list[str]) -> pd.DataFrame:
+        def read(results: StudyResults, chosen: list[str]) -> pd.DataFrame:
             rows = results.evidence[results.evidence.claim == (claim or self.claim)]
             rows = rows.loc[rows.scenario.isin(chosen) & rows.estimate.notna(), EVIDENCE]
-            for column, pattern in {"name": measure, "part": part, "role": roles}.items():
-                rows = rows[rows[column].str.fullmatch(pattern)]
-            return rows
+            return rows[(rows.quantity == quantity) & (part is None or rows.part == part) & keep(rows)]
 
         return self._rows(read)
 
     def curves(self, *names: str, part: str | None = None, claim: str = "") -> Rows:
-        def read(results: bl.StudyResults, chosen: list[str]) -> pd.DataFrame:
+        def read(results: StudyResults, chosen: list[str]) -> pd.DataFrame:
             rows = pd.concat([results.curves(claim or self.claim, name, chosen, part) for name in names])
             settings = {*results.scenarios.columns, "rungs"} - {"scenario", "label", "n", "replicates"}
             return rows.drop(columns=list(settings))
@@ -84,14 +90,14 @@ class Choice:
         return self._rows(read)
 
     def quantiles(self, scale: str, part: str | None = None) -> Rows:
-        def read(results: bl.StudyResults, chosen: list[str]) -> pd.DataFrame:
+        def read(results: StudyResults, chosen: list[str]) -> pd.DataFrame:
             rows = results.quantiles(self.claim, chosen, part)
             return rows.loc[rows.scale == scale, drawing.QQ_COLUMNS] if len(rows) else rows
 
         return self._rows(read)
 
-    def _rows(self, read: Callable[[bl.StudyResults, list[str]], pd.DataFrame]) -> Rows:
-        def in_order(results: bl.StudyResults) -> pd.DataFrame:
+    def _rows(self, read: Callable[[StudyResults, list[str]], pd.DataFrame]) -> Rows:
+        def in_order(results: StudyResults) -> pd.DataFrame:
             if not (chosen := self.scenarios(results)):
                 return pd.DataFrame()
             rows = read(results, chosen)
@@ -117,51 +123,16 @@ def at_rungs(source: Rows, count: int = 1) -> Rows:
     return then(source, lambda rows: rows[rows.groupby("scenario").n.transform(kept).to_numpy(bool)])
 
 
-def commonest(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
-    """The scenarios that share the most usual values of `keys`."""
-    if rows.empty or not keys:
-        return rows
-    groups = (group for _, group in rows.groupby(list(keys), sort=False, dropna=False))
-    return max(groups, key=lambda group: group.scenario.nunique())
-
-
-def with_numbers(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
-    """A process's parameters are text until the tables have been saved and read back."""
-    numbers = {name: pd.to_numeric(rows[name], errors="coerce") for name in columns}
+def with_numbers(rows: pd.DataFrame) -> pd.DataFrame:
+    """A parameter is text in all scenarios if one process of the study gives that name to text."""
+    names: pd.Index = rows.select_dtypes("str").columns.difference(["scenario", "label"])
+    numbers = {name: pd.to_numeric(rows[name], errors="coerce") for name in names}
     return rows.assign(**{name: each for name, each in numbers.items() if each.count() == rows[name].count()})
 
 
 def spaced(values: Iterable[Any], most: int) -> list[Any]:
     listed = list(values)
     return [listed[round(k)] for k in np.linspace(0, len(listed) - 1, min(most, len(listed)))]
-
-
-def _tried(results: bl.StudyResults, claim: str) -> pd.DataFrame:
-    verdicts = results.tables.verdicts
-    judged = verdicts[(verdicts.claim == claim) & (verdicts.role == "statement")]
-    table = results.scenarios[results.scenarios.scenario.isin(judged.scenario)]
-    table = with_numbers(table, *table.columns.drop(["scenario", "label", "n", "constant"], errors="ignore"))
-    ladders = [str(rungs).split() for rungs in table.n]
-    return table.assign(
-        inside=table.scenario.isin(judged.scenario[judged.outside.isna()]),
-        rungs=[len(ladder) for ladder in ladders],
-        top=[float(ladder[-1]) for ladder in ladders],
-    )
-
-
-# A figure as rows of panels. Its data, layout, headings, legends and caption all follow from them.
-#
-# A panel for which the study has nothing is left out, with its sentence of the caption.
-
-# In inches: the least width of a panel, a row without its heading, a line of text, and a letter.
-NARROWEST, ROW, LINE, LETTER = 1.5, 1.75, 0.165, 0.058
-STANDARDISED, NOISE = "standardised by exact moments", "99% noise level"
-COMMON_KEYS = (drawing.WITHIN, STANDARDISED, NOISE)
-# The label of a scenario that has a panel to itself. The heading describes it, so no legend does.
-ALONE = "alone"
-
-# Written out in the dataclass, this would load matplotlib when a study is only planned.
-type Drawing = Callable[[Axes, pd.DataFrame], None]
 
 
 @dataclass(frozen=True)
@@ -182,99 +153,125 @@ def composed(
     lead: str,
     *grid: Sequence[Panel],
     closing: str = "",
-    when: Callable[[bl.Samples], bool] | None = None,
+    when: Callable[[Samples], bool] | None = None,
     draw: Callable[[pd.DataFrame], Figure] | None = None,
     height: float = ROW,
-) -> bl.Plot:
+) -> Plot:
     """The caption is `lead`, the panels' sentences and `closing`. `height` is that of a row."""
     placed = [(row, panel) for row, listed in enumerate(grid) for panel in listed]
-    caption, layout = partial(_caption, placed, lead, closing), partial(_draw, placed, height)
-    return bl.Plot(name, claims, caption, partial(_data, placed), draw or layout, when)
+    layout = Layout(dict(enumerate(placed)), height)
+
+    def data(results: StudyResults) -> pd.DataFrame | None:
+        return lettered(
+            (shows, described(some, results))
+            for shows, (_, panel) in enumerate(placed)
+            if len(rows := panel.rows(results))
+            for some in ([each for _, each in rows.groupby(panel.each, sort=False)] if panel.each else [rows])
+        )
+
+    return Plot(
+        name, claims, lambda data: layout.caption(data, lead, closing), data, draw or layout.draw, when
+    )
 
 
-def settings(rows: pd.DataFrame) -> tuple[list[str], dict[str, str]]:
-    """The pieces that all the scenarios' labels share, and for each label those that tell it apart."""
-    pieces = {label: re.split(r"(?<=\$), ", label) for label in rows.label.unique()}
-    shared = [piece for piece in next(iter(pieces.values())) if all(piece in own for own in pieces.values())]
-    return shared, {
-        label: ", ".join([piece for piece in own if piece not in shared]) or ALONE
-        for label, own in pieces.items()
-    }
+def described(rows: pd.DataFrame, results: StudyResults) -> pd.DataFrame:
+    """With a heading of what the scenarios' labels share, and as `legend` what tells each apart.
+
+    A column `also` adds a phrase to the heading.
+    """
+    phrases = {name: results.phrases[name] for name in rows.scenario.unique()}
+    shared = [each for each in next(iter(phrases.values())) if all(each in own for own in phrases.values())]
+
+    def entries(count: int | None) -> dict[str, str]:
+        return {
+            name: ", ".join(p for p in own[:count] if p not in shared) or ALONE
+            for name, own in phrases.items()
+        }
+
+    # What only some labels have is named only if nothing else differs.
+    short, whole = entries(min(map(len, phrases.values()))), entries(None)
+    legend = short if len(set(short.values())) == len(set(whole.values())) else whole
+    also = rows.pop("also").iloc[:1].tolist() if "also" in rows else []
+    return headed(rows.assign(legend=rows.scenario.map(legend)), [*shared, *also])
 
 
-def _data(placed: list[tuple[int, Panel]], results: bl.StudyResults) -> pd.DataFrame | None:
-    """`panel` is the letter, and `slot` its place among those that the figure can have."""
-    tables = [
-        (slot, some)
-        for slot, (_, panel) in enumerate(placed)
-        if len(rows := panel.rows(results))
-        for some in ([group for _, group in rows.groupby(panel.each, sort=False)] if panel.each else [rows])
-    ]
+def headed(rows: pd.DataFrame, phrases: Sequence[str]) -> pd.DataFrame:
+    """The first row gets a column for each phrase of the panel's heading, which may break between them."""
+    blanks: list[Any] = [None] * (len(rows) - 1)
+    return rows.assign(**{f"heading_{k}": [each, *blanks] for k, each in enumerate(phrases, 1)})
+
+
+def lettered(shown: Iterable[tuple[int | str, pd.DataFrame]]) -> pd.DataFrame | None:
+    """A figure's data. A row names its `panel` by letter, and what that `shows` by its key in the layout."""
+    tables = [rows.assign(panel=ascii_lowercase[k], shows=shows) for k, (shows, rows) in enumerate(shown)]
     if not tables:
         return None
-    lettered = [rows.assign(panel=ascii_lowercase[k], slot=slot) for k, (slot, rows) in enumerate(tables)]
-    data, first = pd.concat(lettered, ignore_index=True), ["panel", "slot", "scenario", "label"]
+    data, first = pd.concat(tables, ignore_index=True), ["panel", "shows", "scenario", "label"]
     return data[[*first, *data.columns.drop(first)]]
 
 
-def _caption(placed: list[tuple[int, Panel]], lead: str, closing: str, data: pd.DataFrame) -> str:
-    letters: dict[str, list[str]] = {}
-    for letter, slot in data.groupby("panel").slot.first().items():
-        letters.setdefault(placed[slot][1].says, []).append(str(letter))
-    count = data.panel.nunique()
-    sentences = [
-        says if len(some) == count else f"({', '.join(some)}) {says}"
-        for says, some in letters.items()
-        if says
-    ]
-    sizes = data.get("replicates", pd.Series()).dropna()
-    span = " to ".join(dict.fromkeys(f"{size:,.0f}" for size in (sizes.min(), sizes.max())))
-    return " ".join(filter(None, [lead, *sentences, closing, f"{span} replicates." if len(sizes) else ""]))
+@dataclass(frozen=True)
+class Layout:
+    placed: Mapping[Any, tuple[int, Panel]]
+    """By key, each panel that the figure can have, after the number of its row."""
+    height: float = ROW
+
+    def caption(self, data: pd.DataFrame, lead: str, closing: str) -> str:
+        letters: dict[str, list[str]] = {}
+        for letter, shows in data.groupby("panel").shows.first().items():
+            letters.setdefault(self.placed[shows][1].says, []).append(str(letter))
+        count = data.panel.nunique()
+        sentences = [
+            says if len(some) == count else f"({', '.join(some)}) {says}"
+            for says, some in letters.items()
+            if says
+        ]
+        sizes = data.get("replicates", pd.Series()).dropna()
+        span = " to ".join(dict.fromkeys(f"{size:,.0f}" for size in (sizes.min(), sizes.max())))
+        return " ".join(
+            filter(None, [lead, *sentences, closing, f"{span} replicates." if len(sizes) else ""])
+        )
+
+    def draw(self, data: pd.DataFrame) -> Figure:
+        lines = list(self._lines(data))
+        columns = max(map(len, lines))
+        figure, every = panels.panels(columns, len(lines))
+        shown = [list(zip(every[columns * k :], line, strict=False)) for k, line in enumerate(lines)]
+        for spare in set(every) - {axes for line in shown for axes, _ in line}:
+            spare.remove()
+        text_lines, width = 0, figure.get_figwidth() / panels.font_scale()
+        above: list[list[str]] = []
+        for line in shown:
+            for axes, rows in line:
+                panel = self.placed[rows.shows.iloc[0]][1]
+                panel.draw(axes, rows)
+                drawing.title(axes, panel.title.replace("{n}", at(rows.n.max()) if "n" in rows else ""))
+                if axes.get_xscale() == "function":
+                    _unclip_marks(axes)
+            row = [axes for axes, _ in line]
+            shared = [rows.filter(like="heading_").iloc[0].dropna().tolist() for _, rows in line]
+            bare = [len(figure.axes) > 1 and not self.placed[rows.shows.iloc[0]][1].title for _, rows in line]
+            text_lines += _head(
+                row, [[]] * len(row) if shared == above else shared, bare, width - 0.5, columns
+            )
+            _share_scales(row)
+            above = shared
+        text_lines += _legends(figure, [[axes for axes, _ in line] for line in shown])
+        figure.set_figheight((self.height * len(lines) + LINE * text_lines) * panels.font_scale())
+        return figure
+
+    def _lines(self, data: pd.DataFrame) -> Iterator[list[pd.DataFrame]]:
+        """Each line's panels. A row that is too long for the page is broken."""
+        fitting = max(1, int(panels.page_width() / NARROWEST))
+        for _, row in groupby(
+            (rows for _, rows in data.groupby("panel")), lambda rows: self.placed[rows.shows.iloc[0]][0]
+        ):
+            tables = list(row)
+            size = ceil(len(tables) / ceil(len(tables) / fitting))
+            yield from (tables[start : start + size] for start in range(0, len(tables), size))
 
 
-def _lines(placed: list[tuple[int, Panel]], data: pd.DataFrame) -> Iterator[list[pd.DataFrame]]:
-    """Each line's panels. A row that is too long for the page is broken."""
-    fitting = max(1, int(panels.page_width() / NARROWEST))
-    for _, row in groupby(
-        (rows for _, rows in data.groupby("panel")), lambda rows: placed[rows.slot.iloc[0]][0]
-    ):
-        tables = list(row)
-        size = ceil(len(tables) / ceil(len(tables) / fitting))
-        yield from (tables[start : start + size] for start in range(0, len(tables), size))
-
-
-def _draw(placed: list[tuple[int, Panel]], height: float, data: pd.DataFrame) -> Figure:
-    lines = list(_lines(placed, data))
-    columns = max(map(len, lines))
-    figure, every = panels.panels(columns, len(lines))
-    shown = [list(zip(every[columns * k :], line, strict=False)) for k, line in enumerate(lines)]
-    for spare in set(every) - {axes for line in shown for axes, _ in line}:
-        spare.remove()
-    text_lines, width = 0, figure.get_figwidth() / panels.font_scale()
-    above: list[list[str]] = []
-    for line in shown:
-        for axes, rows in line:
-            panel = placed[rows.slot.iloc[0]][1]
-            panel.draw(axes, rows)
-            drawing.title(axes, panel.title.replace("{n}", at(rows.n.max()) if "n" in rows else ""))
-            if axes.get_xscale() == "function":
-                _unclip_marks(axes)
-        row, shared = [axes for axes, _ in line], [settings(rows)[0] for _, rows in line]
-        text_lines += _head(row, [[]] * len(row) if shared == above else shared, width - 0.5, columns)
-        _share_scales(row)
-        above = shared
-    text_lines += _legends(figure, [[axes for axes, _ in line] for line in shown])
-    figure.set_figheight((height * len(lines) + LINE * text_lines) * panels.font_scale())
-    return figure
-
-
-def _unclip_marks(axes: Axes) -> None:
-    """A log log axis cannot reach much past 1e300, so a mark there would be cut in half."""
-    for line in (line for line in axes.lines if line.get_marker() != "None"):
-        line.set(clip_on=False, in_layout=False)
-
-
-def _head(line: list[Axes], shared: list[list[str]], width: float, columns: int) -> int:
+def _head(line: list[Axes], shared: list[list[str]], bare: list[bool], width: float, columns: int) -> int:
     """Each panel's setting under its title, or once above all if they share it. Counts the lines of text."""
     titles = [axes.get_title("left") for axes in line]
     if all(own == shared[0] for own in shared):
@@ -286,12 +283,21 @@ def _head(line: list[Axes], shared: list[list[str]], width: float, columns: int)
         return 1 + len(above)
     headings = [[title, *_wrapped(own, width / columns)] for title, own in zip(titles, shared, strict=True)]
     # A bare letter needs no line of its own.
-    headings = [["".join(each[:2]), *each[2:]] if each[0].endswith(" ") else each for each in headings]
+    headings = [
+        ["".join(each[:2]), *each[2:]] if is_bare else each
+        for each, is_bare in zip(headings, bare, strict=True)
+    ]
     count = max(map(len, headings))
     for axes, (title, *below) in zip(line, headings, strict=True):
         axes.set_title(title, loc="left", y=1.0, pad=_above_axes(count - 1))
         _write(axes, below, count - 2)
     return count
+
+
+def _unclip_marks(axes: Axes) -> None:
+    """A log log axis cannot reach much past 1e300, so a mark there would be cut in half."""
+    for line in (line for line in axes.lines if line.get_marker() != "None"):
+        line.set(clip_on=False, in_layout=False)
 
 
 def _write(axes: Axes, lines: list[str], highest: int) -> None:

@@ -5,35 +5,35 @@ that alone.
 """
 
 import re
-import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from types import LazyImportType, UnionType
-from typing import Any
+from types import LazyImportType
 
 import pandas as pd
 lazy from matplotlib.figure import Figure
 
 from buffetlab.base.errors import InputError, blamed_on
 from buffetlab.engine.claims.claim import Claim, Samples
-from buffetlab.engine.judging import Tables, read_table, write_table
-from buffetlab.engine.measuring import Measurements
-from buffetlab.engine.scenario import Scenario, refusal
+from buffetlab.engine.judging import Tables
+from buffetlab.engine.measuring import Measurements, samples, tried
+from buffetlab.engine.scenario import Scenario
 from buffetlab.plots.panels import panels
 from buffetlab.plots.style import Look, save, styled
-from buffetlab.report.declarations import Paper, Plot, StudyResults
+from buffetlab.report.declarations import Paper, Plot, StudyResults, Tags
 from buffetlab.report.default_figure import default_plot
-from buffetlab.study import lookup
-lazy from buffetlab.study.config import Study
+from buffetlab.report.folder import read_table, write_table
 
 # Which figures and papers a study's report has, and its files. All is known before anything is simulated.
 
 PAGES = tuple(f"results/{name}" for name in ("report.html", "verdicts.md", "verdicts.tex", "captions.tex"))
 # Leaves room for a number and a suffix in a file name.
 LONGEST_NAME = 80
+
+
+type Declarations = Sequence[Plot | Paper]
 
 
 @dataclass(frozen=True)
@@ -46,45 +46,34 @@ class Contents:
     strict: bool = False
     bundled: Collection[str] = ()
     """The claims that come with buffetlab."""
-    modules: Sequence[str] = ()
-    """Where declarations were looked for. The figures and the page depend on their code."""
+    tags: Tags = field(default_factory=dict)
 
     @classmethod
-    def of(cls, study: Study) -> Contents:
-        references = (
-            reference
-            for entry in study.entries.values()
-            for reference in (entry["simulate"], *entry["claims"])
-        )
-        modules = [reference.partition(":")[0] for reference in references]
-        contents = cls.of_scenarios(study.scenarios(), modules)
-        return replace(contents, look=Look(**study.config.get("figures", {})), strict=study.strict)
-
-    @classmethod
-    def of_scenarios(
-        cls, scenarios: Sequence[Scenario], modules: Iterable[str], more: Sequence[Plot | Paper] = ()
+    def of(
+        cls,
+        scenarios: Sequence[Scenario],
+        own: Declarations,
+        bundled: Collection[Claim] = (),
+        for_bundled: Declarations = (),
     ) -> Contents:
-        tried = _tried(scenarios)
-        # A user's claim may have the name of a bundled one, and must not get its figures.
-        bundled = {claim.name for claim in tried if _is_bundled(claim)}
-        theirs = [name for name in dict.fromkeys(modules) if not name.startswith(lookup.PAPERS)]
-        ours = lookup.paper_modules("figures") if bundled else []
-        cases = {claim.name: samples for claim, samples in tried.items()}
+        """A user's claim may have the name of a bundled one, and must not get its figures."""
+        claimed = _tried(scenarios)
+        ours = {claim.name for claim in claimed if claim in bundled}
+        cases = {claim.name: where for claim, where in claimed.items()}
         plots: dict[str, Plot] = {}
-        own = list(dict.fromkeys([*declared_in(theirs, Plot | Paper), *more]))
-        for found, offered in ((declared_in(ours, Plot), bundled), (own, cases.keys())):
-            for plot in (each for each in found if isinstance(each, Plot)):
+        for found, offered in ((for_bundled, ours), (own, cases.keys())):
+            for plot in (each for each in dict.fromkeys(found) if isinstance(each, Plot)):
                 claims = [name for name in plot.claims if name in offered]
                 if _is_wanted(plot, [s for name in claims for s in cases[name]]):
                     if plot.name.lower() in map(str.lower, plots):
                         raise InputError(f"two figures are named '{plot.name}'")
                     plots[plot.name] = replace(plot, claims=claims)
         covered = {name for plot in plots.values() for name in plot.claims}
-        for claim in (claim for claim in tried if claim.name not in covered):
+        for claim in (claim for claim in claimed if claim.name not in covered):
             name = free_name(claim.name, plots)
             plots[name] = default_plot(name, claim)
-        papers = {paper.key: paper for paper in (*declared_in(ours, Paper), *own) if isinstance(paper, Paper)}
-        return cls(plots, papers, bundled=bundled, modules=[*ours, *theirs])
+        papers = {paper.key: paper for paper in (*for_bundled, *own) if isinstance(paper, Paper)}
+        return cls(plots, papers, bundled=ours)
 
     @property
     def names(self) -> list[str]:
@@ -103,26 +92,19 @@ def data_file(name: str) -> str:
     return f"results/figure-data/{name}.csv"
 
 
-def declared_in(modules: Iterable[str], kind: type | UnionType) -> list[Any]:
-    """The objects of this kind at the top of the modules, by themselves or in a list."""
-    found: list[Any] = []
+def declared_in(modules: Iterable[str], lazy_too: bool = True) -> list[Plot | Paper]:
+    """Those at the top of the modules, by themselves or in a list."""
+    found: list[Plot | Paper] = []
     for module in modules:
-        for value in _top_level(module):
+        # A notebook keeps what it has shown under names such as _3.
+        for value in [value for key, value in vars(import_module(module)).items() if key[0] != "_"]:
+            if lazy_too and isinstance(value, LazyImportType):
+                # One that fails is no error until the user's own code needs it.
+                with suppress(ImportError):
+                    value = value.resolve()
             listed = value if isinstance(value, list | tuple) else [value]
-            found += [each for each in listed if isinstance(each, kind)]
-    return list(dict.fromkeys(found))
-
-
-def _top_level(module: str) -> Iterator[object]:
-    """A user's lazy import may be of a figure. The papers' are of matplotlib, which can wait."""
-    # A notebook keeps what it has shown under names such as _3.
-    for value in [value for key, value in vars(import_module(module)).items() if key[0] != "_"]:
-        if isinstance(value, LazyImportType) and not module.startswith(lookup.PAPERS):
-            # One that fails is no error until the user's own code needs it.
-            with suppress(ImportError):
-                yield value.resolve()
-        else:
-            yield value
+            found += [each for each in listed if isinstance(each, Plot | Paper)]
+    return found
 
 
 def free_name(text: str, taken: Iterable[str]) -> str:
@@ -136,17 +118,12 @@ def free_name(text: str, taken: Iterable[str]) -> str:
 
 
 def _tried(scenarios: Sequence[Scenario]) -> dict[Claim, list[Samples]]:
-    tried: dict[Claim, list[Samples]] = {}
+    found: dict[Claim, list[Samples]] = {}
     for scenario in scenarios:
-        for s in map(scenario.samples, scenario.sampling.cases):
-            for claim in (*scenario.claims, *(check for check in scenario.checks if not refusal(check, s))):
-                tried.setdefault(claim, []).append(s)
-    return tried
-
-
-def _is_bundled(claim: Claim) -> bool:
-    reference = lookup.bundled("claims").get(claim.name) if lookup.PAPERS in sys.modules else None
-    return reference is not None and lookup.resolve(reference) is claim
+        for s in (samples(scenario, case) for case in scenario.cases):
+            for claim in tried(scenario, s):
+                found.setdefault(claim, []).append(s)
+    return found
 
 
 def _is_wanted(plot: Plot, cases: list[Samples]) -> bool:
@@ -161,7 +138,7 @@ def write_figure_data(
     contents: Contents, tables: Tables, measurements: Sequence[Measurements], out: Path
 ) -> None:
     """Writes `contents.data_files`."""
-    results = StudyResults(tables, measurements)
+    results = StudyResults(tables, measurements, contents.tags)
     for name, plot in contents.plots.items():
         with blamed_on(f"the data of the figure '{name}' failed"):
             data = plot.data(results)

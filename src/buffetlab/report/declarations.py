@@ -8,18 +8,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 lazy from matplotlib.figure import Figure
-lazy from pandas import DataFrame
 
 from buffetlab.base.errors import InputError
 from buffetlab.engine.claims.claim import Curve, Samples
 from buffetlab.engine.judging import Tables
 from buffetlab.engine.measuring import Measurements
-from buffetlab.engine.rule import full_name
-from buffetlab.report.text import literal, power_of_ten
+from buffetlab.report.text import at, literal
 
 # A finished study as the figures and the page see it.
 
 KEYS = ["claim", "scenario", "role"]
+
+
+type Tags = Mapping[str, Sequence[str]]
 
 
 class StudyResults:
@@ -33,7 +34,9 @@ class StudyResults:
     ----------
     tables : Tables
     measurements : list, optional
-        Where the curves are.
+        Where the curves are, and the phrases of each label.
+    tags : dict, optional
+        The scenarios that the config gives each tag.
 
     Examples
     --------
@@ -41,20 +44,25 @@ class StudyResults:
     ...     return results.measured("walk-clt", "KS")[["label", "n", "distance", "tolerance"]]
     """
 
-    def __init__(self, tables: Tables, measurements: Sequence[Measurements] = ()) -> None:
-        self.tables = tables
+    def __init__(
+        self, tables: Tables, measurements: Sequence[Measurements] = (), tags: Tags | None = None
+    ) -> None:
+        self.tables, self.tags = tables, tags or {}
+        self.phrases = {case: own for scenario in measurements for case, own in scenario.phrases.items()}
         self._measured = [each for scenario in measurements for each in scenario.measured]
 
     @cached_property
     def scenarios(self) -> pd.DataFrame:
-        """With a `label` for each, and a `unique_label` that no two share."""
+        """With a `label` for each, a `unique_label` that no two share, and the largest n as `last_n`."""
         table = self.tables.scenarios
         names, given = table.scenario.map(literal), table.label.fillna("").astype(str)
         label = unique = given.where(given != "", names)
-        tops = table.n.map(lambda rungs: f"up to $n = {power_of_ten(float(str(rungs).split()[-1]))}$")
+        # The cell is a list, which CSV has no type for.
+        last_n = table.n.map(lambda rungs: float(str(rungs).split()[-1]))
+        tops = last_n.map(lambda n: f"up to {at(n)}")
         for more in (label + ", " + tops, label + " (" + names + ")", names):
             unique = unique.where(~unique.duplicated(keep=False), more)
-        return table.assign(label=label, unique_label=unique)
+        return table.assign(label=label, unique_label=unique, last_n=last_n)
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
@@ -68,18 +76,11 @@ class StudyResults:
     def evidence(self) -> pd.DataFrame:
         """With the `distance` from the target, and its `verdict`, `route`, `outside` and `erratum`.
 
-        In a claim of several parts, `measure` is split into `part` and `name`.
+        It also has the columns of measures.csv, which take `measure` apart: `part`, `name` and `quantity`.
         """
-        split = {
-            full_name(finding, measure): (finding.part, measure.name)
-            for each in self._measured
-            for finding in (*each.statement, *each.control)
-            for measure in finding.measures
-        }
         judged = self.tables.verdicts[[*KEYS, "verdict", "route", "outside", "erratum"]]
         table = self.tables.evidence.merge(judged, on=KEYS, how="left")
-        pairs = [split.get(measure, ("", measure)) for measure in table.measure]
-        table[["part", "name"]] = pd.DataFrame(pairs, columns=["part", "name"])
+        table = table.merge(self.tables.measures, on="measure", how="left")
         return self._joined(table.assign(distance=(table.estimate - table.target).abs()))
 
     def measured(self, claim: str, measure: str = ".*", role: str = "statement") -> pd.DataFrame:
@@ -111,7 +112,7 @@ class StudyResults:
         """The QQ curves of a claim in law, each with its `ks` and the `replicates` behind it."""
         if (points := self.curves(claim, "quantiles", scenarios, part)).empty:
             return points
-        ks = self.measured(claim, "(standardised )?KS")
+        ks = self.measured(claim).query("quantity == 'KS' and given_cell == ''")
         ks = ks.assign(scale=np.where(ks.kind == "shape", "standardised", "statistic"), ks=ks.estimate)
         # evidence.csv keeps six digits of n.
         keys = ["scenario", "part", "scale", "rung"]
@@ -138,11 +139,8 @@ def _stacked(curves: list[Curve]) -> pd.DataFrame:
 
 # What a paper or a user declares for the report. Each is found as a top-level name of its module.
 
-# A dataclass evaluates its annotations, and would load the lazy imports. An alias is left unevaluated.
-type Selection = Callable[[StudyResults], DataFrame | None]
-type Drawing = Callable[[DataFrame], Figure]
-type Captioning = Callable[[DataFrame], str]
-type Quoting = Callable[[StudyResults], str | None]
+# Written out in the dataclass, this would load matplotlib when a study is only planned.
+type Drawing = Callable[[pd.DataFrame], Figure]
 
 FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
 
@@ -180,8 +178,8 @@ class Plot:
 
     name: str
     claims: Sequence[str]
-    caption: str | Captioning
-    data: Selection
+    caption: str | Callable[[pd.DataFrame], str]
+    data: Callable[[StudyResults], pd.DataFrame | None]
     draw: Drawing
     when: Callable[[Samples], bool] | None = None
 
@@ -248,7 +246,7 @@ class Remark:
     """
 
     title: str
-    text: str | Quoting
+    text: str | Callable[[StudyResults], str | None]
     claims: Sequence[str]
     figure: str | None = None
 

@@ -1,27 +1,24 @@
-"""The figure that a claim gets unasked."""
+"""The figure that a claim gets unasked: its worst scenario in detail, beside the distances of the others.
 
-from collections.abc import Callable, Iterator
+`default_data` chooses among the `PANELS` by what was measured, and the layout of `composing` draws them.
+"""
+
+from collections.abc import Iterator
 from functools import partial
-from math import ceil
-from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
 import pandas as pd
 lazy from matplotlib.axes import Axes
-lazy from matplotlib.figure import Figure
 
 from buffetlab.base.errors import counted
 from buffetlab.engine.claims.claim import Claim
 from buffetlab.engine.rule import SEVERITY
 from buffetlab.plots import panels
 from buffetlab.report import drawing
+from buffetlab.report.composing import Drawing, Layout, Panel, headed, lettered
 from buffetlab.report.declarations import Plot, StudyResults
 from buffetlab.report.text import at, literal
-
-# The numbers and caption of the figure that a claim gets unasked.
-#
-# It shows the claim's worst scenario in detail. Each row names its `panel` by letter, and what that `shows`.
 
 type Shown = tuple[str, pd.DataFrame]
 EVIDENCE = ["scenario", "label", "measure", "n", "replicates", "estimate", "error", "target"]
@@ -30,26 +27,26 @@ MOST_ROWS, MOST_LINES = 9, 3
 MOST_PARTS = 7
 # In characters. A longer one would swamp the caption.
 LONGEST_STATEMENT = 200
-SENTENCES = {
-    "quantiles": "The quantiles of the scores against those of $N(0, 1)$.",
-    "standardised quantiles": "The same after standardising by the exact mean and variance.",
-    "histogram": "Histogram of the scores at {n}.",
-    "KS": "The Kolmogorov-Smirnov (KS) distance from the limit.",
-    "scores": "How far the scores' mean and variance are from 0 and 1.",
-    "cells": "The KS distance at {n} within each cell of the early events: stability needs all to vanish. "
-    f"Of more than {MOST_ROWS} cells, the worst are shown.",
-    "errors": "Quantiles of the error, which is the statistic less its limit, over its scale.",
-    "error": r"The mean of $\min(|\mathrm{error}|, 1)$, which must tend to 0.",
-    "later error": r"The mean of $\min(|\mathrm{error}|, 1)$ for the worst error from $n$ on.",
-    "coverage": "The share of intervals that cover, for each nominal level.",
-    "intervals": "Zip plot at {n}: 100 intervals at even ranks of how far they are off. "
-    "If the level is right, the misses start at the dashed line.",
-    "cdf gap": "The distribution function of the probability transform, less the uniform one.",
-    "exact": "How far each measure is from its exact value.",
-    "exact at one n": "How far each measure is from its exact value at {n}.",
-    "parts": "The worst measure of each part of the claim, at its largest $n$. "
-    f"Of more than {MOST_PARTS} parts, the worst are shown.",
-}
+SCORES = r"The score of $x$ is $\Phi^{-1}(F(x))$, where $F$ is the limit's distribution function."
+
+
+def default_plot(name: str, claim: Claim) -> Plot:
+    return Plot(name, [claim.name], partial(_caption, claim), partial(default_data, claim.name), LAYOUT.draw)
+
+
+def is_default(data: pd.DataFrame) -> bool:
+    return list(data.columns[:2]) == ["panel", "shows"] and set(data.shows) <= PANELS.keys()
+
+
+def _caption(claim: Claim, data: pd.DataFrame) -> str:
+    source = f" ({claim.source})" if claim.source else ""
+    words = [
+        f"{claim.title or literal(claim.name)}{source}.",
+        f"{claim.statement.rstrip('.')}." if 0 < len(claim.statement) <= LONGEST_STATEMENT else "",
+        SCORES if (data.shows == "quantiles").any() else "",
+    ]
+    closing = "Bars are 99% bounds, and grey is within tolerance."
+    return LAYOUT.caption(data, " ".join(filter(None, words)), closing)
 
 
 def default_data(claim: str, results: StudyResults) -> pd.DataFrame | None:
@@ -64,40 +61,11 @@ def default_data(claim: str, results: StudyResults) -> pd.DataFrame | None:
     others = rows[(rows.scenario != scenario) & (rows.part == part) & rows.outside.isna()]
     alone = here.part.nunique() == 1
     panels = list(_shown(own, others.assign(measure=others.name), alone, results))
-    part = part if panels else ""
+    heading = [*results.phrases[scenario], *([part] if part and panels else [])]
     panels += [] if alone else [("parts", _parts(here))]
-    tables = [
-        table.assign(panel=letter, shows=shows, claim=claim, part=part)
-        for letter, (shows, table) in zip(ascii_lowercase, [p for p in panels if len(p[1])], strict=False)
-    ]
-    data, first = pd.concat(tables, ignore_index=True), ["panel", "shows", "claim", "part"]
-    return data[[*first, *data.columns.drop(first)]]
-
-
-def default_caption(claim: Claim, data: pd.DataFrame) -> str:
-    first = data.iloc[0]
-    source = f" ({claim.source})" if claim.source else ""
-    words = [
-        f"{claim.title or literal(claim.name)}{source}.",
-        f"{claim.statement.rstrip('.')}." if 0 < len(claim.statement) <= LONGEST_STATEMENT else "",
-    ]
-    replicates = f"{data.replicates[data.scenario == first.scenario].max():,.0f} replicates"
-    words.append(f"From {replicates}" + (f" with {heading(data)}." if heading(data) else "."))
-    if (data.shows == "quantiles").any():
-        words.append(
-            r"The score of $x$ is $\Phi^{-1}(F(x))$, where $F$ is the limit's distribution function."
-        )
-    for shows, rows in data.drop_duplicates("panel").groupby("shows", sort=False):
-        sentence = SENTENCES[str(shows)].replace("{n}", at(rows.n.iloc[0]))
-        words.append(f"({', '.join(rows.panel)}) {sentence}" if data.panel.nunique() > 1 else sentence)
-    return " ".join([*filter(None, words), "Bars are 99% bounds, and grey is within tolerance."])
-
-
-def heading(data: pd.DataFrame) -> str:
-    """The scenario and the part that are shown in detail. A scenario with no label needs none."""
-    first = data.iloc[0]
-    label = "" if first.label == literal(first.scenario) else str(first.label)
-    return "; ".join(filter(None, [label, str(first.part) if pd.notna(first.part) else ""]))
+    return lettered(
+        (shows, headed(table.assign(claim=claim), heading)) for shows, table in panels if len(table)
+    )
 
 
 def _worst(claim: str, rows: pd.DataFrame, results: StudyResults) -> tuple[str, str]:
@@ -130,7 +98,7 @@ def _shown(own: pd.DataFrame, others: pd.DataFrame, alone: bool, results: StudyR
         histogram = curve("histogram", "scale", "edge", "density").query(
             "scale == 'statistic' and n == n.max()"
         )
-        cells = limits[limits.name.str.startswith("KS | ") & (limits.n == limits.n.max())]
+        cells = limits.query("quantity == 'KS' and given_cell != '' and n == n.max()")
         shaped = quantiles.query("scale == 'standardised' and n == n.max()")
         rungs = sorted(set(quantiles.n))
         # Three rungs where that fills the last row of panels.
@@ -146,7 +114,7 @@ def _shown(own: pd.DataFrame, others: pd.DataFrame, alone: bool, results: StudyR
             yield "histogram", histogram
         yield "KS", beside_others("KS", "standardised KS")
         yield "scores", limits[limits.name.isin(["mean", "variance"])][EVIDENCE]
-        yield "cells", _largest(cells.assign(measure=cells.name.str.removeprefix("KS | ")))
+        yield "cells", _largest(cells.assign(measure=cells.given_cell))
         return
     if "errors" in kinds and len(limits):
         name = limits.name.iloc[0]
@@ -175,58 +143,25 @@ def _largest(rows: pd.DataFrame, most: int = MOST_ROWS) -> pd.DataFrame:
     return rows.nlargest(most, "excess").sort_index()[EVIDENCE]
 
 
-# The figure that a claim gets unasked, drawn from the rows of `default_data`.
+# The panels.
 
-# In inches: the least width in which a panel's labels fit, and a row's height.
-NARROWEST, ROW = 1.65, 1.95
 LONGEST_TICK = 16
 IN_TOLERANCES = "distance / tolerance"
 SMALL_ERROR = 0.002
 OTHERS: dict[str, Any] = {"color": drawing.COVERS, "linewidth": 0.6, "linestyle": "-", "zorder": 1}
 
 
-def default_plot(name: str, claim: Claim) -> Plot:
-    return Plot(name, [claim.name], partial(default_caption, claim), partial(default_data, claim.name), draw)
-
-
-def is_default(data: pd.DataFrame) -> bool:
-    return list(data.columns[:4]) == ["panel", "shows", "claim", "part"]
-
-
-def draw(data: pd.DataFrame) -> Figure:
-    groups = [rows for _, rows in data.groupby("panel")]
-    fitting = max(1, min(3, int(panels.page_width() / NARROWEST)))
-    height = ceil(len(groups) / fitting)
-    figure, every = panels.panels(ceil(len(groups) / height), height, ROW * height + 0.65)
-    for axes in every[len(groups) :]:
-        axes.remove()
-    for axes, rows in zip(every, groups, strict=False):
-        drawing.title(axes, PANELS[rows.shows.iloc[0]](axes, rows))
-    if words := heading(data):
-        figure.suptitle(drawing.text(words), wrap="$" not in words)
-    panels.shared_legend(figure)
-    return figure
-
-
-def _quantiles(axes: Axes, rows: pd.DataFrame, before: str = "") -> str:
-    drawing.qq(axes, rows)
-    axes.set_ylabel("quantile of the scores")
-    return before + at(rows.n.iloc[0])
-
-
-def _histogram(axes: Axes, rows: pd.DataFrame) -> str:
+def _histogram(axes: Axes, rows: pd.DataFrame) -> None:
     drawing.histogram(axes, rows, None)
     axes.set(xlabel="score", ylabel="density")
-    return at(rows.n.iloc[0])
 
 
-def _distances(axes: Axes, rows: pd.DataFrame, name: str) -> str:
+def _distances(axes: Axes, rows: pd.DataFrame, name: str) -> None:
     own = rows.scenario == rows.scenario.iloc[0]
     if others := [line for _, line in rows[~own].groupby("scenario", sort=False)]:
         n, distance = (np.concatenate([[*line[key], np.nan] for line in others]) for key in ("n", "distance"))
         axes.plot(n, distance, **OTHERS, label=counted(len(others), "other scenario"))
     drawing.distances(axes, rows[own], "measure", name, first=1, spanning=rows)
-    return "Distance from the limit"
 
 
 def _in_tolerances(rows: pd.DataFrame) -> pd.DataFrame:
@@ -235,12 +170,11 @@ def _in_tolerances(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _against_n(axes: Axes, rows: pd.DataFrame, title: str, first: int) -> str:
+def _against_n(axes: Axes, rows: pd.DataFrame, first: int) -> None:
     drawing.distances(axes, _in_tolerances(rows), "measure", IN_TOLERANCES, first=first)
-    return title
 
 
-def _listed(axes: Axes, rows: pd.DataFrame, title: str, name: str = IN_TOLERANCES) -> str:
+def _listed(axes: Axes, rows: pd.DataFrame, name: str = IN_TOLERANCES) -> None:
     rows = _in_tolerances(rows) if name == IN_TOLERANCES else rows
     places, size = np.arange(len(rows)), rows.tolerance.max()
     reach = 1.1 * max(size, *rows.upper[np.isfinite(rows.upper)], 0)
@@ -258,10 +192,9 @@ def _listed(axes: Axes, rows: pd.DataFrame, title: str, name: str = IN_TOLERANCE
         for place, each in zip(places, names, strict=True):
             axes.annotate(drawing.text(each), (0, place), (3, 2), textcoords="offset points", **style)
     axes.locator_params(axis="x", nbins=3)
-    return title.replace("{n}", at(rows.n.iloc[0]))
 
 
-def _errors(axes: Axes, rows: pd.DataFrame) -> str:
+def _errors(axes: Axes, rows: pd.DataFrame) -> None:
     table = rows.drop_duplicates(["n", "level"]).pivot(index="n", columns="level", values="error")
     for low, width, label in ((0, 0.7, "middle 90%"), (1, 3.5, "middle 50%")):
         ends = table.iloc[:, low], table.iloc[:, -1 - low]
@@ -274,43 +207,96 @@ def _errors(axes: Axes, rows: pd.DataFrame) -> str:
     axes.set_ylabel("error")
     axes.locator_params(axis="y", nbins=5)
     drawing.n_axis(axes)
-    return "Spread of the error"
 
 
-def _coverage(axes: Axes, rows: pd.DataFrame) -> str:
+def _coverage(axes: Axes, rows: pd.DataFrame) -> None:
     drawing.estimates(axes, rows.assign(measure=rows.target.map("level {:g}".format)), "measure")
-    return "Coverage"
 
 
-def _intervals(axes: Axes, rows: pd.DataFrame) -> str:
+def _intervals(axes: Axes, rows: pd.DataFrame) -> None:
     drawing.zip_plot(axes, rows)
-    return f"{100 * rows.level.iloc[0]:g}% intervals, {at(rows.n.iloc[0])}"
+    axes.set_xlabel(f"{100 * rows.level.iloc[0]:g}% interval less its target")
 
 
-def _cdf_gap(axes: Axes, rows: pd.DataFrame) -> str:
+def _cdf_gap(axes: Axes, rows: pd.DataFrame) -> None:
     for index, (_, line) in enumerate(rows.groupby("n")):
         axes.plot(line.level, line.gap, **panels.series(index, marker=""), label=at(line.n.iloc[0]))
     axes.axhline(0, **panels.guide(linewidth=0.4))
     axes.set(xlabel="probability under the exact law", ylabel="simulated less exact", xlim=(0, 1))
     axes.locator_params(nbins=5)
-    return "Distribution functions"
 
 
-# Each draws its rows and gives the panel's title. `first` keeps the lines of one legend apart.
-PANELS: dict[str, Callable[[Axes, pd.DataFrame], str]] = {
-    "quantiles": _quantiles,
-    "standardised quantiles": partial(_quantiles, before="Standardised, "),
-    "histogram": _histogram,
-    "KS": partial(_distances, name="KS distance"),
-    "scores": partial(_against_n, title="Mean and variance", first=3),
-    "cells": partial(_listed, title="Stability, {n}", name="KS distance"),
-    "errors": _errors,
-    "error": partial(_distances, name="mean error"),
-    "later error": partial(_distances, name="mean worst later error"),
-    "coverage": _coverage,
-    "intervals": _intervals,
-    "cdf gap": _cdf_gap,
-    "exact": partial(_against_n, title="Against exact values", first=3),
-    "exact at one n": partial(_listed, title="Against exact values"),
-    "parts": partial(_listed, title="Each part"),
+def _quantiles(axes: Axes, rows: pd.DataFrame) -> None:
+    drawing.qq(axes, rows)
+    axes.set_ylabel("quantile of the scores")
+
+
+def _panel(title: str, draw: Drawing, says: str) -> tuple[int, Panel]:
+    """All stand in one row, which is broken to fit. `default_data` finds their rows together."""
+    return 0, Panel(title, lambda results: pd.DataFrame(), draw, says)
+
+
+# `first` keeps the lines of one legend apart.
+PANELS = {
+    "quantiles": _panel("{n}", _quantiles, "The quantiles of the scores against those of $N(0, 1)$."),
+    "standardised quantiles": _panel(
+        "Standardised, {n}", _quantiles, "The same after standardising by the exact mean and variance."
+    ),
+    "histogram": _panel("{n}", _histogram, "Histogram of the scores."),
+    "KS": _panel(
+        "Distance from the limit",
+        partial(_distances, name="KS distance"),
+        "The Kolmogorov-Smirnov (KS) distance from the limit.",
+    ),
+    "scores": _panel(
+        "Mean and variance",
+        partial(_against_n, first=3),
+        "How far the scores' mean and variance are from 0 and 1.",
+    ),
+    "cells": _panel(
+        "Stability, {n}",
+        partial(_listed, name="KS distance"),
+        "The KS distance within each cell of the early events: stability needs all to vanish. Of more"
+        f" than {MOST_ROWS} cells, the worst are shown.",
+    ),
+    "errors": _panel(
+        "Spread of the error",
+        _errors,
+        "Quantiles of the error, which is the statistic less its limit, over its scale.",
+    ),
+    "error": _panel(
+        "Distance from the limit",
+        partial(_distances, name="mean error"),
+        r"The mean of $\min(|\mathrm{error}|, 1)$, which must tend to 0.",
+    ),
+    "later error": _panel(
+        "Distance from the limit",
+        partial(_distances, name="mean worst later error"),
+        r"The mean of $\min(|\mathrm{error}|, 1)$ for the worst error from $n$ on.",
+    ),
+    "coverage": _panel("Coverage", _coverage, "The share of intervals that cover, for each nominal level."),
+    "intervals": _panel(
+        "Intervals, {n}",
+        _intervals,
+        "Zip plot: 100 intervals at even ranks of how far they are off. If the level is right, the "
+        "misses start at the dashed line.",
+    ),
+    "cdf gap": _panel(
+        "Distribution functions",
+        _cdf_gap,
+        "The distribution function of the probability transform, less the uniform one.",
+    ),
+    "exact": _panel(
+        "Against exact values", partial(_against_n, first=3), "How far each measure is from its exact value."
+    ),
+    "exact at one n": _panel(
+        "Against exact values, {n}", _listed, "How far each measure is from its exact value."
+    ),
+    "parts": _panel(
+        "Each part",
+        _listed,
+        f"The worst measure of each part of the claim, at its largest $n$. Of more than {MOST_PARTS} "
+        "parts, the worst are shown.",
+    ),
 }
+LAYOUT = Layout(PANELS)

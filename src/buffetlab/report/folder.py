@@ -2,16 +2,19 @@
 
 import json
 import platform
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from importlib.metadata import version
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
+lazy from importlib.metadata import version
+
+lazy import pandas as pd
 
 from buffetlab import __version__
 from buffetlab.base.errors import InputError
 from buffetlab.base.fingerprints import PACKAGE, digest
-from buffetlab.base.writing import Outputs
+from buffetlab.base.writing import csv_text, write_text
+lazy from buffetlab.engine.judging import Tables
 
 # Where a study writes, and which of the files there are its own.
 
@@ -22,6 +25,8 @@ WORK = Path("work")
 FITS = RESULTS / "fits"
 MANIFEST = RESULTS / "manifest.json"
 REPORT = RESULTS / "report.html"
+RECORD = "verify"
+"""Names the record of written files, which the pipeline and `Result.save` share."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +64,6 @@ class Folders:
         """All that git ignores: shards, measurements, logs and benchmarks."""
         return self.out / WORK
 
-    def outputs(self, force: bool = False, inputs: Sequence[Path] = ()) -> Outputs:
-        """The record that the pipeline and `Result.save` share."""
-        return Outputs(self.out, "verify", force, inputs)
-
 
 # What a set of results was made from: seed, command, config, package versions and a hash of the source.
 
@@ -95,3 +96,50 @@ def package_files() -> list[Path]:
             part in ("__pycache__", "bundled") or part[0] == "." for part in path.relative_to(PACKAGE).parts
         )
     ]
+
+
+# Tables on disk.
+
+TEXT = "claim scenario group model about label outside control erratum title source statement paper"
+# A constant is compared to five digits or more, and a parameter is kept as it was given.
+DIGITS = {"constants": 9, "scenarios": 12}
+
+
+def table_files() -> list[Path]:
+    """Below the out folder."""
+    return [RESULTS / f"{each.name}.csv" for each in fields(Tables)]
+
+
+def write_tables(tables: Tables, out: Path) -> None:
+    for path in table_files():
+        write_table(getattr(tables, path.stem), out / path, DIGITS.get(path.stem, 6))
+
+
+def read_tables(out: Path) -> Tables:
+    found = {path.stem: read_table(out / path) for path in table_files()}
+    return Tables(
+        **found | {"measures": read_table(out / RESULTS / "measures.csv", all_text=True).fillna("")}
+    )
+
+
+def write_table(table: pd.DataFrame, path: Path, digits: int = 6) -> None:
+    """Six digits are far finer than any Monte Carlo error here, and hide a machine's last bits."""
+    write_text(path, csv_text(table, float_format=f"%.{digits}g"))
+
+
+def read_table(path: Path, all_text: bool = False) -> pd.DataFrame:
+    """Only a blank is missing: a scenario may be called `NA`, or `1`."""
+    text: Any = "str" if all_text else dict.fromkeys(TEXT.split(), "str")
+    table = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=text)
+    # The apostrophe was put there to keep a spreadsheet from running the text.
+    return table.replace(r"^'(?=\s*[=+\-@])", "", regex=True)
+
+
+def saved_manifest(out: Path) -> dict[str, Any]:
+    """That of a folder which this release can draw from. A figure's numbers have no lasting format."""
+    if not (out / MANIFEST).is_file():
+        raise InputError(f"there are no tables in {out / RESULTS} to draw from; run the study first")
+    saved: dict[str, Any] = json.loads((out / MANIFEST).read_bytes())
+    if (release := saved.get("versions", {}).get("buffetlab", "an older release")) != __version__:
+        raise InputError(f"{out} was written by buffetlab {release}, and this is {__version__}; run it again")
+    return saved

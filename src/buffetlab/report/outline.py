@@ -1,6 +1,5 @@
 """A saved study in the order of its report, and in the words that the page, README and LaTeX table share."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from buffetlab.base.errors import blamed_on, counted
-from buffetlab.engine.judging import Tables, conclude, records, split
+from buffetlab.engine.judging import conclude, records, split
 from buffetlab.engine.rule import FAILING, SEVERITY
 from buffetlab.report.contents import Contents, read_data
 from buffetlab.report.declarations import Headline, Paper, Plot, Remark, StudyResults
-from buffetlab.report.folder import MANIFEST
+from buffetlab.report.folder import read_tables, saved_manifest
 from buffetlab.report.text import at, literal, number, power_of_ten
 
 # What the verdicts add up to, in words that the page, the README and the LaTeX table all show.
@@ -121,22 +120,22 @@ def tally(rows: pd.DataFrame) -> str:
 def _reading(rows: pd.DataFrame, measure: str | None) -> str:
     if rows.empty:
         return ""
-    names = rows.measure.str.rpartition(": ")[2]
-    if measure is None or not ((names == measure) | (rows.measure == measure)).any():
-        covers = names.str.contains("coverage")
-        levels = names[covers].iloc[(rows.target[covers] - 0.95).abs().argsort()[:1]]
-        measure = [*names[names.str.fullmatch("(standardised )?KS")][:1], *levels, names.iloc[0]][0]
-    rows = rows[(names == measure) | (rows.measure == measure)]
+    if not ((rows.name == measure) | (rows.measure == measure)).any():
+        levels = rows[rows.quantity == "coverage"].sort_values("target", key=lambda level: abs(level - 0.95))
+        measure = pd.concat([rows.query("quantity == 'KS' and given_cell == ''"), levels, rows]).name.iloc[0]
+    rows = rows[(rows.name == measure) | (rows.measure == measure)]
     rows = rows[rows.n == rows.groupby(["claim", "scenario"]).n.transform("max")]
     rungs = at(rows.n.min()) + (f" to {_rung(rows.n.max())}" if rows.n.nunique() > 1 else "")
-    if "coverage" in measure:
+    if (quantity := rows.quantity.iloc[0]) == "coverage":
         shares = " to ".join(
             dict.fromkeys(f"{share:.3f}" for share in (rows.estimate.min(), rows.estimate.max()))
         )
-        name = measure.rpartition(" ")[0]
+        name = "standardised coverage" if rows.kind.iloc[0] == "shape" else "coverage"
         return f"{name} {shares} for a nominal {rows.target.iloc[0]:g}, at {rungs}"
     worst = number((rows.estimate - rows.target).abs().max(), 2)
-    verb = "off by " if (rows.target != 0).any() or measure.endswith(("mean", "variance")) else ""
+    verb = (
+        "off by " if (rows.target != 0).any() or quantity in ("mean", "exact mean", "exact variance") else ""
+    )
     return f"{measure} {verb}{'up to ' if len(rows) > 1 else ''}{worst} at {rungs}"
 
 
@@ -193,13 +192,13 @@ class Note:
 class Outline:
     def __init__(self, contents: Contents, out: Path) -> None:
         self.contents, self.out = contents, out
-        self.results = StudyResults(Tables.read(out / "results"))
+        self.results = StudyResults(read_tables(out))
         self.tables = self.results.tables
         self.conclusion = conclude(self.tables.verdicts, contents.strict)
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
-        return dict(json.loads((self.out / MANIFEST).read_bytes()))
+        return saved_manifest(self.out)
 
     @cached_property
     def sections(self) -> dict[Paper, list[Line]]:
@@ -284,7 +283,7 @@ class Outline:
     def _answer(self, headline: Headline) -> Answer:
         claims = self._tried(headline)
         standing = self._standing(*claims)
-        deciding = standing.deciding(self.tables.evidence, headline.measure)
+        deciding = standing.deciding(self.tables.evidence.merge(self.tables.measures), headline.measure)
         return Answer(
             headline.title, headline.formula, claims[0], standing, deciding, self._picture(headline)
         )

@@ -1,15 +1,13 @@
 """`verify`, which judges claims in this interpreter, and the `Result` that it returns."""
 
-import json
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,30 +15,19 @@ from numpy.typing import ArrayLike
 lazy from matplotlib.figure import Figure
 
 from buffetlab.base.errors import InputError, whole_number
-from buffetlab.base.writing import write_text
-from buffetlab.engine.claims.claim import Claim
+from buffetlab.base.writing import Outputs, write_text
+from buffetlab.engine.claims.claim import Claim, as_claims
 from buffetlab.engine.judging import Tables, conclude, judge
-from buffetlab.engine.measures import DEFAULTS, checked
-from buffetlab.engine.measuring import Measurements, measure, trial
-from buffetlab.engine.scenario import (
-    BLOCK,
-    FEWEST_REPLICATES,
-    MOST_REPLICATES,
-    Process,
-    Scenario,
-    as_claims,
-    as_text,
-    declared,
-    sampling_of,
-)
-from buffetlab.numerics import Columns
-from buffetlab.numerics.parallel import ordered_map
+from buffetlab.engine.measures import checked
+from buffetlab.engine.measuring import Measurements, refuse_if_unfit, simulated_and_measured
+from buffetlab.engine.scenario import FEWEST_REPLICATES, MOST_REPLICATES, Process, Scenario, declared
 from buffetlab.numerics.seeds import Seed, root_sequence
-from buffetlab.plots.style import Look, styled
+from buffetlab.plots.style import Look, LookKeywords, styled
 from buffetlab.report import default_figure
 from buffetlab.report.contents import (
     PAGES,
     Contents,
+    Declarations,
     data_file,
     declared_in,
     draw_figures,
@@ -49,8 +36,15 @@ from buffetlab.report.contents import (
     write_figure_data,
 )
 from buffetlab.report.declarations import Paper, Plot
-from buffetlab.report.folder import MANIFEST, Folders, manifest
-from buffetlab.study.lookup import paper_modules
+from buffetlab.report.folder import (
+    MANIFEST,
+    RECORD,
+    Folders,
+    manifest,
+    saved_manifest,
+    table_files,
+    write_tables,
+)
 lazy from buffetlab.report.pages import write_pages
 
 # What `verify` returns, and redrawing a figure from it or from a saved folder.
@@ -122,7 +116,7 @@ class Result:
                 raise InputError(f"{each!r:.60} is neither a Plot nor a Paper")
         return replace(self, declarations=(*self.declarations, *declarations))
 
-    def save(self, out: str | Path, force: bool = False, **look: Any) -> None:
+    def save(self, out: str | Path, force: bool = False, **look: Unpack[LookKeywords]) -> None:
         """Write out/results/, with report.html, the tables and each figure's numbers, and out/figures/.
 
         Parameters
@@ -134,11 +128,10 @@ class Result:
             `width` in inches, `font_size` in points, `formats` and `dpi`, as under a config's `figures`.
         """
         contents = replace(self._contents, look=Look(**look))
-        if (folders := Folders(Path(out).expanduser())).is_checkout:
+        if Folders(folder := Path(out).expanduser()).is_checkout:
             raise InputError(f"{out} holds buffetlab's committed results; save to another folder")
-        outputs = folders.outputs(force)
-        tables = [f"results/{name}" for name in Tables.files()]
-        outputs.check([*tables, str(MANIFEST), *PAGES, *contents.data_files, *contents.figure_files()])
+        outputs = Outputs(folder, RECORD, force)
+        outputs.check([*table_files(), MANIFEST, *PAGES, *contents.data_files, *contents.figure_files()])
         with outputs.writing() as scratch:
             self._write(contents, scratch)
 
@@ -151,23 +144,18 @@ class Result:
 
     @cached_property
     def _contents(self) -> Contents:
-        modules = [getattr(scenario.sampling.process, "__module__", "") for scenario in self.scenarios]
-        return Contents.of_scenarios(self.scenarios, filter(sys.modules.get, modules), self.declarations)
+        modules = [getattr(scenario.process, "__module__", "") for scenario in self.scenarios]
+        return Contents.of(
+            self.scenarios, [*declared_in(filter(sys.modules.get, modules)), *self.declarations]
+        )
 
     def _write(self, contents: Contents, out: Path) -> None:
         command = "; ".join(map(_call, self.scenarios))
         write_text(out / MANIFEST, manifest(self.seed, command, {"figures": asdict(contents.look)}))
-        self.tables.write(out / "results")
+        write_tables(self.tables, out)
         write_figure_data(contents, self.tables, self.measurements, out)
         draw_figures(contents, out)
         write_pages(contents, out)
-
-    @contextmanager
-    def _data_of(self, plot: Plot) -> Iterator[Path]:
-        """Through a file, so that the figure is the one that a saved folder gives."""
-        with TemporaryDirectory() as folder:
-            write_figure_data(Contents({plot.name: plot}), self.tables, self.measurements, Path(folder))
-            yield Path(folder)
 
 
 class _Figures(Mapping[str, Any]):
@@ -175,7 +163,7 @@ class _Figures(Mapping[str, Any]):
         self._result, self._plots = result, result._contents.plots
 
     def __getitem__(self, name: str) -> Figure:
-        return redraw(self._plots[name], self._result)
+        return redrawn(self._plots[name], self._result, {})
 
     def __contains__(self, name: object) -> bool:
         return name in self._plots
@@ -190,47 +178,34 @@ class _Figures(Mapping[str, Any]):
         return f"<figures {', '.join(self._plots)}>"
 
 
-def redraw(figure: str | Plot, source: Result | str | Path = ".", **look: Any) -> Figure:
-    """Draw one figure again, and return it for editing. Nothing is simulated or written.
-
-    Parameters
-    ----------
-    figure : str or Plot
-        Its name, as in figures/NAME.pdf. For a figure of your own in a saved folder, give its Plot.
-    source : Result or path
-        What `verify` returned, or the folder that holds results/.
-    **look
-        `width` in inches, `font_size` in points and `dpi`, in place of the study's.
-
-    Examples
-    --------
-    >>> import buffetlab as bl
-    >>> def uniform(n, replicates, rng):
-    ...     return {"largest": rng.power(n, (replicates, len(n)))}
-    >>> to_one = bl.converges_to("to-one", lambda s: s["largest"], 1)
-    >>> result = bl.verify(uniform, [to_one], n=[100, 10_000], replicates=1000, rng=1)
-    >>> figure = bl.redraw("to-one", result, width=3.4, font_size=8)
-    >>> figure.axes[0].set_ylabel("my words").get_text()
-    'my words'
-    >>> figure.savefig("to-one.pdf")
-    """
+def redrawn(
+    figure: str | Plot,
+    source: Result | str | Path,
+    look: LookKeywords,
+    known: Callable[[], Declarations] = list,
+) -> Figure:
+    """`known` gives the declarations among which a name in a saved folder is looked for."""
     if isinstance(source, Result):
         plots = source._contents.plots
         plot = figure if isinstance(figure, Plot) else plots[_among(figure, list(plots))]
-        with source._data_of(plot) as folder:
-            return redraw(plot, folder, **look)
+        # Through a file, so that the figure is the one that a saved folder gives.
+        with TemporaryDirectory() as folder:
+            write_figure_data(Contents({plot.name: plot}), source.tables, source.measurements, Path(folder))
+            return _editable(plot, read_data(Path(folder), plot.name), Look(**look))
     out = Path(source).expanduser()
     if not (names := sorted(path.stem for path in out.glob(data_file("*")))):
         raise InputError(f"{out} has no {data_file('NAME')}; name the folder that holds a study's results/")
     name = _among(figure.name if isinstance(figure, Plot) else figure, names)
-    data = read_data(out, name)
-    saved = json.loads((out / MANIFEST).read_bytes()) if (out / MANIFEST).is_file() else {}
-    chosen = Look(**saved.get("config", {}).get("figures", {}) | look)
-    with styled(chosen):
-        made = drawn(figure if isinstance(figure, Plot) else _plot_named(name, data), data)
+    chosen, data = Look(**saved_manifest(out)["config"].get("figures", {}) | look), read_data(out, name)
+    return _editable(figure if isinstance(figure, Plot) else _plot_named(name, data, known), data, chosen)
+
+
+def _editable(plot: Plot, data: pd.DataFrame, look: Look) -> Figure:
+    with styled(look):
+        made = drawn(plot, data)
         # Ticks take their style when they are first drawn, and a PDF its kind of font when it is saved.
         made.draw_without_rendering()
-    vars(made)["savefig"] = styled(chosen)(made.savefig)
+    vars(made)["savefig"] = styled(look)(made.savefig)
     return made
 
 
@@ -240,12 +215,12 @@ def _among(name: str, names: list[str]) -> str:
     return name
 
 
-def _plot_named(name: str, data: pd.DataFrame) -> Plot:
+def _plot_named(name: str, data: pd.DataFrame, known: Callable[[], Declarations]) -> Plot:
     """A saved folder is data, so it is never asked which module to run."""
     if data.empty or default_figure.is_default(data):
-        return Plot(name, [name], "", lambda results: None, default_figure.draw)
-    for plot in declared_in(paper_modules("figures"), Plot):
-        if plot.name == name:
+        return Plot(name, [name], "", lambda results: None, default_figure.LAYOUT.draw)
+    for plot in known():
+        if isinstance(plot, Plot) and plot.name == name:
             return plot
     raise InputError(
         f"the figure '{name}' is one of your own: import its Plot, and give that in place of its name"
@@ -253,22 +228,15 @@ def _plot_named(name: str, data: pd.DataFrame) -> Plot:
 
 
 def _call(scenario: Scenario) -> str:
-    sampling = scenario.sampling
-    process, (case, first) = declared(sampling.process).name, next(iter(sampling.cases.items()))
-    cell = case.removeprefix(scenario.name).replace("[", " ", 1)
-    places = {key: cell.find(f" {key}={as_text(value)}") for key, value in first.items()}
-    grid = {
-        key: list({as_text(each[key]): each[key] for each in sampling.cases.values()}.values())
-        for key in sorted(first, key=places.__getitem__)
-        if places[key] >= 0
-    }
+    process = declared(scenario.process).name
+    first = next(iter(scenario.cases.values()))
     optional = {
-        "parameters": {key: value for key, value in first.items() if key not in grid},
-        "grid": grid,
-        "tolerances": {key: value for key, value in scenario.tolerances.items() if value != DEFAULTS[key]},
+        "parameters": {key: value for key, value in first.items() if key not in scenario.grid},
+        "grid": {key: list(values) for key, values in scenario.grid.items()},
+        "tolerances": scenario.tolerances,
         "name": scenario.name if scenario.name != process else "",
     }
-    given = {"n": list(sampling.n), "replicates": scenario.replicates, "rng": sampling.seed}
+    given = {"n": list(scenario.n), "replicates": scenario.replicates, "rng": scenario.seed}
     given |= {key: value for key, value in optional.items() if value}
     # An object's address would make two saves of one result differ.
     keywords = re.sub(r" at 0x\w+", "", ", ".join(f"{key}={value!r}" for key, value in given.items()))
@@ -329,27 +297,18 @@ def verify(
     """
     listed, root = as_claims(claims), root_sequence(rng)
     seed = int(rng) if isinstance(rng, int | np.integer) else int(root.generate_state(1)[0])
-    name = name or declared(process).name
-    replicates = whole_number("replicates", replicates, FEWEST_REPLICATES, MOST_REPLICATES)
-    sampling = sampling_of(name, process, listed, n, seed, parameters or {}, grid or {})
     scenario = Scenario(
-        name, sampling, replicates, listed, (), DEFAULTS | checked(tolerances), finds_required_n=required_n
+        name=name or declared(process).name,
+        process=process,
+        n=[whole_number("each n", value) for value in np.asarray(n, dtype=object).ravel()],
+        seed=seed,
+        replicates=whole_number("replicates", replicates, FEWEST_REPLICATES, MOST_REPLICATES),
+        claims=listed,
+        parameters=dict(parameters or {}),
+        grid=dict(grid or {}),
+        tolerances=checked(tolerances),
+        finds_required_n=required_n,
     )
-    scenario.refuse_if_unfit()
+    refuse_if_unfit(scenario)
     measurements = simulated_and_measured(scenario, workers)
     return Result(judge([measurements]), [measurements], [scenario], seed)
-
-
-def simulated_and_measured(scenario: Scenario, workers: int | None = 1) -> Measurements:
-    """What the pipeline's jobs do to a scenario, with one case's samples in memory at a time."""
-    sampling, replicates = scenario.sampling, scenario.replicates
-
-    def load(case: str) -> tuple[Columns, Columns]:
-        def block(first: int) -> Columns:
-            return sampling.draw(case, first, min(BLOCK, replicates - first))
-
-        blocks = list(ordered_map(block, range(0, replicates, BLOCK), label=case, workers=workers))
-        return sampling.joined(case, blocks), sampling.specimen(case)
-
-    trial(scenario)
-    return measure(scenario, load)

@@ -1,1 +1,1 @@
-"""The engine: a config, its samples, their measurements, and the tables of verdicts."""
+"""A config's run under Snakemake: its plan, shards and jobs, and the comparison of two runs."""

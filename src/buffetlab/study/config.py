@@ -1,9 +1,10 @@
 """Reading a study's config, so that a mistake is refused before any job starts."""
 
+import math
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -14,16 +15,13 @@ lazy import yaml
 
 from buffetlab.base.errors import InputError, whole_number
 from buffetlab.base.fingerprints import HOME
-from buffetlab.engine.measures import DEFAULTS, checked
-from buffetlab.engine.scenario import (
-    FEWEST_REPLICATES,
-    MOST_REPLICATES,
-    Scenario,
-    as_claims,
-    declared,
-    sampling_of,
-)
+from buffetlab.engine.scenario import BLOCK, FEWEST_REPLICATES, MOST_REPLICATES, Scenario
 from buffetlab.study import lookup
+from buffetlab.study.lookup import Entry, scenario_of
+lazy from buffetlab.engine.measures import DEFAULTS, checked
+lazy from buffetlab.engine.measuring import refuse_if_unfit
+lazy from buffetlab.plots.style import Look
+lazy from buffetlab.report.contents import Contents, declared_in
 
 SCHEMA = HOME / "workflow" / "schemas" / "config.schema.yaml"
 DEFAULT = HOME / "config" / "default.yaml"
@@ -35,23 +33,62 @@ WITHOUT_EFFECT = ("outdir", "shard_size")
 
 @dataclass(frozen=True)
 class Study:
-    name: str
-    seed: int
-    outdir: str | None
-    is_default: bool
-    strict: bool
-    entries: dict[str, dict[str, Any]]
-    """Each scenario as plain data that `build` takes: all that its samples and measures depend on."""
-    shard_sizes: dict[str, int]
-    fits: dict[str, dict[str, Any]]
+    """A config that has been checked. It is plain data, and loads its scenarios when asked."""
+
     config: dict[str, Any]
+    """With its defaults filled in."""
+    entries: dict[str, Entry]
+    is_default: bool
 
     def as_dict(self) -> dict[str, Any]:
-        """The config with its defaults filled in, less the keys that cannot change a result."""
+        """The config, less the keys that cannot change a result."""
         return _effective(self.config)
 
     def scenarios(self) -> list[Scenario]:
-        return [build(entry) for entry in self.entries.values()]
+        return list(map(scenario_of, self.entries.values()))
+
+    def shard_size(self, name: str) -> int:
+        sizes = self.config["shard_size"], self.config["scenarios"][name].get("shard_size", math.inf)
+        return BLOCK * math.ceil(min(sizes) / BLOCK)
+
+    @property
+    def strict(self) -> bool:
+        return self.config.get("strict", False)
+
+    @property
+    def fits(self) -> dict[str, dict[str, Any]]:
+        return self.config.get("fits", {})
+
+    @property
+    def users_modules(self) -> list[str]:
+        named = (module for entry in self.entries.values() for module in modules_of(entry))
+        return [module for module in dict.fromkeys(named) if not module.startswith(lookup.PAPERS)]
+
+    def contents(self) -> Contents:
+        scenarios = dict(zip(self.entries, self.scenarios(), strict=True))
+        has_papers = lookup.PAPERS in sys.modules
+        bundled = list(map(lookup.resolve, lookup.bundled("claims").values())) if has_papers else []
+        theirs, ours = declared_in(self.users_modules), lookup.bundled_figures() if has_papers else []
+        tags = {
+            tag: [case for name, grid in parts.items() for case in _tagged(tag, scenarios, name, grid)]
+            for tag, parts in self.config.get("tags", {}).items()
+        }
+        contents = Contents.of(list(scenarios.values()), theirs, bundled, ours)
+        return replace(contents, look=Look(**self.config.get("figures", {})), strict=self.strict, tags=tags)
+
+
+def modules_of(entry: Entry) -> list[str]:
+    """That of the process, and then those of the claims."""
+    return [reference.partition(":")[0] for reference in (entry["process"], *entry["claims"])]
+
+
+def _tagged(tag: str, scenarios: Mapping[str, Scenario], name: str, grid: Mapping[str, Any]) -> list[str]:
+    """The cases of a part of a scenario's grid, in its order."""
+    if name in scenarios and grid.keys() <= scenarios[name].grid.keys():
+        cases = replace(scenarios[name], grid={**scenarios[name].grid, **grid}).cases
+        if cases.keys() <= scenarios[name].cases.keys():
+            return list(cases)
+    raise InputError(f"in the config at tags.{tag}.{name}: that is not a scenario with a part of its grid")
 
 
 def load_study(given: Mapping[str, Any], folder: Path | None = None) -> Study:
@@ -69,36 +106,19 @@ def load_study(given: Mapping[str, Any], folder: Path | None = None) -> Study:
     is_default = _effective(config) == _effective(default | {"tolerances": DEFAULTS})
     if "name" not in given and not is_default:
         config["name"] = "custom"
-    entries = {}
+    entries: dict[str, Entry] = {}
     known: dict[str, object] = {}
     for name in config["scenarios"]:
         try:
             entries[name] = _entry(name, config)
-            scenario = build(entries[name])
-            scenario.refuse_if_unfit()
+            scenario = scenario_of(entries[name])
+            refuse_if_unfit(scenario)
             for claim in scenario.claims:
                 if known.setdefault(claim.name, claim) is not claim:
                     raise InputError(f"two claims are named '{claim.name}'")
         except InputError as error:
             raise InputError(f"in the config at scenarios.{name}: {error}") from None
-    sizes = {
-        name: min(config["shard_size"], entry.get("shard_size", config["shard_size"]))
-        for name, entry in config["scenarios"].items()
-    }
-    outdir = str(config["outdir"]) if "outdir" in config else None
-    strict, fits = config.get("strict", False), config.get("fits", {})
-    return Study(config["name"], config["seed"], outdir, is_default, strict, entries, sizes, fits, config)
-
-
-def build(entry: Mapping[str, Any]) -> Scenario:
-    # A name may stand for a list of claims.
-    named = [as_claims(lookup.resolve(reference)) for reference in entry["claims"]]
-    claims, checks = as_claims(sum(named, ())), tuple(map(lookup.resolve, entry["checks"]))
-    process = lookup.resolve(entry["simulate"])
-    arguments = (entry[key] for key in ("n", "seed", "parameters", "grid"))
-    sampling = sampling_of(entry["name"], process, claims, *arguments)
-    others = (entry[key] for key in ("tolerances", "about", "required_n"))
-    return Scenario(entry["name"], sampling, entry["replicates"], claims, checks, *others)
+    return Study(config, entries, is_default)
 
 
 def _entry(name: str, config: Mapping[str, Any]) -> dict[str, Any]:
@@ -119,29 +139,17 @@ def _entry(name: str, config: Mapping[str, Any]) -> dict[str, Any]:
     )
     return {
         "name": name,
-        "simulate": process,
+        "process": process,
         "parameters": loose | parameters,
         "grid": written.get("grid", {}),
         "n": written["n"],
         "seed": written.get("seed", config["seed"]),
         "replicates": whole_number("the scaled replicates", scaled, FEWEST_REPLICATES, MOST_REPLICATES),
         "claims": claims,
-        "checks": [check for check in _checks_of(process) if check not in claims],
         "tolerances": config["tolerances"],
         "about": written.get("about", ""),
-        "required_n": written.get("required_n", False),
+        "finds_required_n": written.get("required_n", False),
     }
-
-
-def _checks_of(process: str) -> list[str]:
-    """The bundled papers' checks of their own samplers run in every scenario."""
-    if not process.startswith(lookup.PAPERS):
-        return []
-    name = declared(lookup.resolve(process)).name
-    claims = {reference: lookup.resolve(reference) for reference in lookup.bundled("claims").values()}
-    return [
-        reference for reference, claim in claims.items() if claim.checks_sampler and name in claim.processes
-    ]
 
 
 @cache
@@ -159,7 +167,7 @@ def _numbers(value: Any, floats_too: bool = True) -> Any:
         return {
             key: item
             if key in TEXT_KEYS
-            else _numbers(item, floats_too and key not in ("parameters", "grid"))
+            else _numbers(item, floats_too and key not in ("parameters", "grid", "tags"))
             for key, item in value.items()
         }
     if isinstance(value, list):

@@ -22,28 +22,29 @@ from typing import Any
 from buffetlab.base.errors import InputError
 from buffetlab.base.fingerprints import HOME, PACKAGE, digest, fingerprint
 from buffetlab.base.writing import atomic
-from buffetlab.engine.judging import Tables
-from buffetlab.engine.scenario import BLOCK
-from buffetlab.report.contents import PAGES, Contents
 from buffetlab.report.folder import (
     FITS,
     LIBRARIES,
     MANIFEST,
-    RESULTS,
     Folders,
     manifest,
     package_files,
+    table_files,
     versions,
 )
-from buffetlab.study.config import DEFAULT, TEXT_KEYS, WITHOUT_EFFECT, Study, build, load_study
-from buffetlab.study.run import CALLER_FOLDER
-
-# A study as the rules and jobs see it. It is plain data, which a job loads without the config or a claim.
+from buffetlab.study.config import DEFAULT, TEXT_KEYS, WITHOUT_EFFECT, Study, load_study, modules_of
+from buffetlab.study.lookup import paper_modules, scenario_of
+from buffetlab.study.shards import Shard
+lazy from buffetlab.report.contents import PAGES
 
 # Tells the Snakemake of a cluster job where the plan is.
 PLAN_VARIABLE = "BUFFETLAB_PLAN"
+# Snakemake is moved into the out folder; this variable says where the user's relative paths start.
+CALLER_FOLDER = "BUFFETLAB_CALLER_FOLDER"
 # A process that calls `bl.fit` reaches its plots, and they decide no number.
-DRAWING = (PACKAGE / "plots", PACKAGE / "report")
+DRAWING = (PACKAGE / "plots", PACKAGE / "report", *PACKAGE.glob("inference/*/plots.py"))
+# A process names its checks, and they decide no sample.
+CLAIMS = (PACKAGE / "engine" / "claims", *PACKAGE.glob("papers/*/claims*"))
 
 
 @dataclass(frozen=True)
@@ -51,25 +52,29 @@ class Code:
     """Modules that simulate or measure, and their fingerprint when the run began."""
 
     modules: tuple[str, ...]
+    simulates: bool
     fingerprint: str
 
     @classmethod
-    def of(cls, *modules: str) -> Code:
-        distinct = tuple(sorted(set(modules)))
-        return cls(distinct, fingerprint(*distinct, without=DRAWING))
+    def of(cls, *modules: str, simulates: bool) -> Code:
+        distinct, without = tuple(sorted(set(modules))), DRAWING + CLAIMS if simulates else DRAWING
+        return cls(distinct, simulates, fingerprint(*distinct, without=without))
+
+    def refuse_if_edited(self, scenario: str) -> None:
+        """Or the new code's output would be filed under the old code's key."""
+        if Code.of(*self.modules, simulates=self.simulates) != self:
+            raise InputError(f"the code behind the scenario {scenario} changed mid-run. Run again")
 
 
 @dataclass(frozen=True)
-class PlannedScenario:
-    """Its files are named by a hash of all that they depend on, so a stale one is never found."""
+class Work:
+    """A scenario's files in work/. Each is named by a hash of all that it depends on, so none goes stale."""
 
-    entry: dict[str, Any]
-    cases: dict[str, dict[str, Any]]
-    """Each case's parameters as the config gives them, without the process's defaults."""
-    needs: tuple[str, ...]
+    needs: frozenset[str]
+    cases: int
     sampling_code: Code
     measuring_code: Code
-    shards: list[Path]
+    shards: list[Shard]
     measurements: Path
 
 
@@ -92,10 +97,9 @@ class Step:
 @dataclass(frozen=True)
 class Plan:
     folders: Folders
-    study: dict[str, Any]
-    """The fields of the `Study`."""
+    study: Study
     module_folders: list[str]
-    scenarios: dict[str, PlannedScenario]
+    scenarios: dict[str, Work]
     steps: dict[str, Step]
     fit_inputs: dict[str, list[Path]]
     fit_folders: dict[str, Path]
@@ -119,13 +123,11 @@ class Plan:
         return plan
 
 
-# From a config to its plan. Nothing is written here, so a dry run changes no file.
-
 # Snakemake holds every job in memory, and each takes about a second to start.
 MAX_SHARDS = 20_000
+FIT_FILES = ("report.txt", "report.json", "curve.csv", "fit.pdf", "fit.png")
 SAMPLING_LIBRARIES = ("numba", "numpy", "scipy")
 MEASURING_LIBRARIES = (*SAMPLING_LIBRARIES, "pandas", "statsmodels")
-FIT_FILES = ("report.txt", "report.json", "curve.csv", "fit.pdf", "fit.png")
 
 
 def make_plan(
@@ -139,28 +141,27 @@ def make_plan(
     module_folders = [str(Path(file).absolute().parent) for file in reversed(files or [DEFAULT])]
     sys.path[:0] = module_folders
     study = load_study(given)
-    folders = Folders.choose(study.name, study.outdir, study.is_default)
-    sizes = {name: BLOCK * math.ceil(size / BLOCK) for name, size in study.shard_sizes.items()}
-    if (
-        count := sum(math.ceil(study.entries[name]["replicates"] / sizes[name]) for name in sizes)
-    ) > MAX_SHARDS:
+    outdir = str(study.config["outdir"]) if "outdir" in study.config else None
+    folders = Folders.choose(study.config["name"], outdir, study.is_default)
+    count = sum(
+        math.ceil(each["replicates"] / study.shard_size(name)) for name, each in study.entries.items()
+    )
+    if count > MAX_SHARDS:
         raise InputError(
             f"the study would take {count:,} jobs, and the limit is {MAX_SHARDS:,}. Raise shard_size"
         )
-    scenarios = {name: _scenario(entry, sizes[name], folders.work) for name, entry in study.entries.items()}
+    scenarios = {name: _work(study, name, folders.work) for name in study.entries}
     fit_folders = {name: _fit_folder(name, entry, module_folders) for name, entry in study.fits.items()}
     fit_inputs = {name: _fit_inputs(name, entry, fit_folders[name]) for name, entry in study.fits.items()}
     command = _command(files, settings or {})
-    made_from = manifest(study.seed, command, study.as_dict(), (*LIBRARIES, "snakemake"))
+    made_from = manifest(study.config["seed"], command, study.as_dict(), (*LIBRARIES, "snakemake"))
     steps = {
         name: _step(folders, name, names, _key(depends_on, _versions(LIBRARIES)), force)
         for name, (names, depends_on) in _steps(study, scenarios, fit_inputs, made_from).items()
     }
     # A checkout's results are in git, and there to be replaced.
     force = force or folders.is_checkout
-    return Plan(
-        folders, vars(study), module_folders, scenarios, steps, fit_inputs, fit_folders, made_from, force
-    )
+    return Plan(folders, study, module_folders, scenarios, steps, fit_inputs, fit_folders, made_from, force)
 
 
 def _parsed(value: Any) -> Any:
@@ -174,43 +175,34 @@ def _parsed(value: Any) -> Any:
     return value
 
 
-def _scenario(entry: dict[str, Any], size: int, work: Path) -> PlannedScenario:
-    sampling, name, replicates = build(entry).sampling, entry["name"], entry["replicates"]
-    given = entry["parameters"].keys() | entry["grid"].keys()
-    cases = {
-        case: {key: value for key, value in parameters.items() if key in given}
-        for case, parameters in sampling.cases.items()
-    }
-    needs = tuple(sorted(sampling.needs))
-    process, *claims = (
-        each.partition(":")[0] for each in (entry["simulate"], *entry["claims"], *entry["checks"])
+def _work(study: Study, name: str, folder: Path) -> Work:
+    entry, size = study.entries[name], study.shard_size(name)
+    scenario, (process, *claims) = scenario_of(entry), modules_of(entry)
+    sampling = _code(process, "buffetlab.study.lookup", "buffetlab.study.shards", simulates=True)
+    measuring = _code(
+        process, *claims, "buffetlab.study.lookup", "buffetlab.engine.measuring", simulates=False
     )
-    sampling_code = _code(process, "buffetlab.study.shards")
-    measuring_code = _code(process, *claims, "buffetlab.study.config", "buffetlab.engine.measuring")
-    drawn = entry["simulate"], sampling.n, sampling.seed, cases, needs
-    samples = _key(drawn, sampling_code, _job("simulating"), _versions(SAMPLING_LIBRARIES))
+    drawn = [entry[key] for key in ("process", "n", "seed", "parameters", "grid")], sorted(scenario.needs)
+    samples = _key(drawn, sampling, _jobs(), _versions(SAMPLING_LIBRARIES))
     shards = [
-        work / "shards" / name / samples / f"{first}+{min(size, replicates - first)}.npz"
-        for first in range(0, replicates, size)
+        Shard(folder / "shards" / name / samples, first, min(size, scenario.replicates - first))
+        for first in range(0, scenario.replicates, size)
     ]
-    measured = _key(samples, entry, measuring_code, _job("measuring"), _versions(MEASURING_LIBRARIES))
-    measurements = work / "measures" / name / f"{measured}.json"
-    return PlannedScenario(entry, cases, needs, sampling_code, measuring_code, shards, measurements)
+    measured = _key(samples, entry, measuring, _versions(MEASURING_LIBRARIES))
+    measurements = folder / "measures" / name / f"{measured}.json"
+    return Work(scenario.needs, len(scenario.cases), sampling, measuring, shards, measurements)
 
 
 def _steps(
-    study: Study, scenarios: dict[str, PlannedScenario], fit_inputs: dict[str, list[Path]], made_from: str
+    study: Study, scenarios: dict[str, Work], fit_inputs: dict[str, list[Path]], made_from: str
 ) -> dict[str, tuple[Sequence[Any], Any]]:
     """Each step's files below the out folder, and all that they depend on."""
-    contents = Contents.of(study)
-    jobs = _job("publishing")
+    contents, jobs = study.contents(), _jobs()
     styles = digest(path for path in package_files() if path.suffix == ".mplstyle")
-    tables = (
-        [each.measurements.name for each in scenarios.values()],
-        fingerprint("buffetlab.engine.judging"),
-        jobs,
-    )
-    data = tables, contents.names, fingerprint("buffetlab.report.contents", *contents.modules)
+    measured = [each.measurements.name for each in scenarios.values()]
+    tables = measured, fingerprint("buffetlab.report.folder"), jobs
+    declaring = [*study.users_modules, *(paper_modules("figures") if contents.bundled else [])]
+    data = tables, contents.names, contents.tags, fingerprint("buffetlab.report.contents", *declaring)
     figures = data, contents.look, styles
     fitting = (fingerprint("buffetlab.inference.files"), styles, jobs) if study.fits else ()
     fits = {
@@ -221,7 +213,7 @@ def _steps(
         for name, entry in study.fits.items()
     }
     return fits | {
-        "judge": ([RESULTS / name for name in Tables.files()], tables),
+        "judge": (table_files(), tables),
         "figure_data": (contents.data_files, data),
         "draw": (contents.figure_files(), figures),
         # The manifest covers every file of the package.
@@ -264,9 +256,10 @@ def _command(files: Sequence[Path], settings: Mapping[str, Any]) -> str:
     return shlex.join(words)
 
 
-def _job(module: str) -> str:
-    """The file alone: the plan and folders that it imports decide no number."""
-    return digest([PACKAGE / "pipeline" / f"{module}.py"])
+@cache
+def _jobs() -> str:
+    """The file alone: it imports all that any job needs."""
+    return digest([PACKAGE / "study" / "jobs.py"])
 
 
 def _key(*parts: Any) -> str:

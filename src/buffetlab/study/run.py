@@ -10,25 +10,21 @@ import tempfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
+lazy from filelock import FileLock, Timeout
 
 from buffetlab.base.errors import InputError
 from buffetlab.base.fingerprints import HOME
 from buffetlab.base.writing import Outputs
-from buffetlab.engine.judging import conclude, read_table
-from buffetlab.engine.measuring import trial
 from buffetlab.numerics.parallel import in_processes
-from buffetlab.report.folder import FIGURES, FITS, RESULTS, WORK, Folders
-from buffetlab.study.config import build
-from buffetlab.study.plan import Plan
+from buffetlab.report.folder import FIGURES, FITS, RECORD, RESULTS, WORK, read_table
+from buffetlab.study.lookup import Entry, scenario_of
+from buffetlab.study.plan import CALLER_FOLDER, Plan
+lazy from buffetlab.engine.judging import conclude
+lazy from buffetlab.engine.measuring import trial
 
 # Running the Snakemake workflow from Python, in a checkout or from an installed package.
-
-# Snakemake is moved into the out folder; this variable says where the user's relative paths start.
-CALLER_FOLDER = "BUFFETLAB_CALLER_FOLDER"
 
 
 def config_file(name: str) -> Path:
@@ -90,13 +86,10 @@ class Run:
         ]
         inputs = [path for paths in plan.fit_inputs.values() for path in paths]
         # By its full path in messages, since `verify` runs Snakemake inside the folder.
-        self.outputs = Folders(plan.folders.out.absolute()).outputs(plan.force, inputs)
+        flag = "--force" if CALLER_FOLDER in os.environ else "--config force=True"
+        self.outputs = Outputs(plan.folders.out.absolute(), RECORD, plan.force, inputs, flag)
+        self.outputs.check(self.names)
         self.is_whole = False
-        try:
-            self.outputs.check(self.names)
-        except InputError as error:
-            option = "--force" if CALLER_FOLDER in os.environ else "--config force=True"
-            raise InputError(str(error).replace("--force (force=True in Python)", option)) from None
 
     def start(self, rules: Collection[str], scenarios: Collection[str], cores: int) -> None:
         """`rules` and `scenarios` are those that have a job to run."""
@@ -123,9 +116,7 @@ class Run:
             return
         self._prune()
         self.outputs.finish(self.names)
-        line, failures = conclude(
-            read_table(self.folders.results / "verdicts.csv"), self.plan.study["strict"]
-        )
+        line, failures = conclude(read_table(self.folders.results / "verdicts.csv"), self.plan.study.strict)
         written = f"The tables, figures and report are in {self.folders.out.resolve()}"
         # At exit, to come after Snakemake's own last words.
         ending = "\n".join([written, *(f"Failure: {failure}" for failure in failures), line])
@@ -146,19 +137,19 @@ class Run:
 
     def _try_out(self, scenarios: Collection[str], cores: int) -> None:
         """This also compiles the samplers, once for all jobs: so a process's scenarios stay together."""
-        by_process: dict[str, list[dict[str, Any]]] = {}
-        for name, planned in self.plan.scenarios.items():
+        by_process: dict[str, list[Entry]] = {}
+        for name, entry in self.plan.study.entries.items():
             if name in scenarios:
-                by_process.setdefault(planned.entry["simulate"], []).append(planned.entry)
+                by_process.setdefault(entry["process"], []).append(entry)
         # This is Snakemake's own process, which has threads.
         in_processes(_try_each, list(by_process.values()), cores, "spawn")
 
     def _prune(self) -> None:
         """Remove what this run has superseded. The shards of scenarios that it does not have are kept."""
-        for planned in self.plan.scenarios.values():
-            shards, measured = planned.shards[0].parent, planned.measurements
+        for work in self.plan.scenarios.values():
+            shards, measured = work.shards[0].folder, work.measurements
             _remove(path for path in shards.parent.glob("*") if _is_keyed(path) and path != shards)
-            current = {shard.stem for shard in planned.shards}
+            current = {shard.path.stem for shard in work.shards}
             _remove(path for path in shards.glob("[0-9]*+[0-9]*.*") if path.stem not in current)
             _remove(
                 path for path in measured.parent.glob("*") if _is_keyed(path) and path.stem != measured.stem
@@ -170,9 +161,9 @@ class Run:
                 _remove([record, self.folders.work / "steps" / f"fit_{name}"])
 
 
-def _try_each(entries: list[dict[str, Any]]) -> None:
+def _try_each(entries: list[Entry]) -> None:
     for entry in entries:
-        trial(build(entry))
+        trial(scenario_of(entry))
 
 
 def _is_keyed(path: Path) -> bool:

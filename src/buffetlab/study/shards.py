@@ -10,14 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from buffetlab.base.errors import InputError
 from buffetlab.base.writing import atomic
-from buffetlab.engine.scenario import Sampling, with_defaults
+from buffetlab.engine.scenario import Scenario
 from buffetlab.numerics import Columns
-from buffetlab.study.lookup import resolve
-from buffetlab.study.plan import Code, Plan, PlannedScenario
-
-# Raw replicates on disk. A shard is an .npz file that holds a run of one scenario's replicates.
 
 # A zip file's own checksums leave out its directory, so its comment, which ends it, holds one of the whole.
 SEAL_LENGTH = 64
@@ -28,25 +23,30 @@ SPECIMEN = "specimen:"
 class Shard:
     """`KEY/FIRST+COUNT.npz`. Its arrays are named `CASE/COLUMN`; the first shard also has the specimens."""
 
-    path: Path
+    folder: Path
+    first: int
+    count: int
 
-    def simulate(self, sampling: Sampling) -> None:
-        first, count = map(int, self.path.stem.split("+"))
+    @property
+    def path(self) -> Path:
+        return self.folder / f"{self.first}+{self.count}.npz"
+
+    def simulate(self, scenario: Scenario) -> None:
         with atomic(self.path) as partial:
             with zipfile.ZipFile(partial, "w") as archive:
                 archive.comment = bytes(SEAL_LENGTH)
-                for case in sampling.cases:
-                    _store(archive, case, sampling.draw(case, first, count))
-                    _store(archive, SPECIMEN + case, {} if first else sampling.specimen(case))
+                for case in scenario.cases:
+                    _store(archive, case, scenario.draw(case, self.first, self.count))
+                    _store(archive, SPECIMEN + case, {} if self.first else scenario.specimen(case))
             with partial.open("r+b") as file:
                 file.seek(-SEAL_LENGTH, 2)
                 file.write(self._seals(partial)[1])
 
-    def mend(self, sampling: Sampling) -> None:
+    def mend(self, scenario: Scenario) -> None:
         """Simulate it again unless the file is whole, unchanged, and the shard that its name says."""
         if self.path.stat().st_size <= SEAL_LENGTH or len(set(self._seals(self.path))) > 1:
             print(f"{self.path} is damaged; simulating it again", file=sys.stderr)
-            self.simulate(sampling)
+            self.simulate(scenario)
 
     def read(self, group: str) -> Columns:
         prefix = f"{group}/"
@@ -61,35 +61,13 @@ class Shard:
             return content[-SEAL_LENGTH:], seal.hexdigest().encode()
 
 
-def load(shards: Sequence[Shard], case: str) -> tuple[Columns, Columns]:
+def load(scenario: Scenario, shards: Sequence[Shard], case: str) -> tuple[Columns, Columns]:
     """One case's columns over all of a scenario's shards, and its specimen."""
     parts = [shard.read(case) for shard in shards]
-    if len({tuple((name, values.ndim) for name, values in part.items()) for part in parts}) > 1:
-        raise InputError(f"the process must return the same columns from every call, and in {case} does not")
-    columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
-    return columns, shards[0].read(SPECIMEN + case)
+    return scenario.joined(case, parts), shards[0].read(SPECIMEN + case)
 
 
 def _store(archive: zipfile.ZipFile, group: str, columns: Columns) -> None:
     for name, values in columns.items():
         with archive.open(f"{group}/{name}.npy", "w", force_zip64=True) as member:
             np.save(member, values, allow_pickle=False)
-
-
-# The job that draws a shard. It imports the process, and no claim.
-
-
-def simulate(plan: Plan, name: str, shard: str) -> None:
-    planned = plan.scenarios[name]
-    entry, process = planned.entry, resolve(planned.entry["simulate"])
-    refuse_if_edited(planned, planned.sampling_code)
-    cases = {case: with_defaults(process, given) for case, given in planned.cases.items()}
-    Shard(Path(shard)).simulate(
-        Sampling(process, tuple(entry["n"]), entry["seed"], cases, frozenset(planned.needs))
-    )
-
-
-def refuse_if_edited(planned: PlannedScenario, code: Code) -> None:
-    """Or the new code's output would be filed under the old code's key."""
-    if Code.of(*code.modules) != code:
-        raise InputError(f"the code behind the scenario {planned.entry['name']} changed mid-run. Run again")

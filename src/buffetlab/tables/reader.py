@@ -6,14 +6,14 @@ counts are read, and `presence` checks them. A matrix goes straight to that last
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Literal, TypedDict, Unpack, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 lazy import pandas as pd
 lazy from scipy.io import mminfo, mmread
@@ -84,7 +84,33 @@ def frame_table(frame: Any) -> Table:
 _LONGEST_SIDE = 10**8
 
 
-def read_incidence(path: Any, **options: Any) -> Incidence:
+type Source = str | PathLike[str] | pd.DataFrame
+type Column = str | int
+type Matrix = ArrayLike | sparse.sparray | sparse.spmatrix | pd.DataFrame
+
+
+class Reading(TypedDict, total=False):
+    """The keywords of `read_incidence`."""
+
+    layout: Literal["long", "wide", "baskets"] | None
+    transpose: bool | None
+    units: Source | None
+    weight: Column | None
+    order: Column | None
+    group: Column | None
+    unit_column: Column | Sequence[Column]
+    feature_column: Column | Sequence[Column]
+    count_column: Column | None
+    ignore: Column | Sequence[Column]
+    keep: Column | Sequence[Column]
+    missing_absent: bool
+    decimal: Literal[".", ","] | None
+    header: bool | None
+    encoding: str | None
+    sheet: Column | None
+
+
+def read_incidence(path: Source, **options: Unpack[Reading]) -> Incidence:
     """Read which units have which features. The result's `notes` say how it was read.
 
     Whatever is ambiguous raises an InputError that names the option which settles it.
@@ -105,7 +131,7 @@ def read_incidence(path: Any, **options: Any) -> Incidence:
     >>> data.units, data.features
     (2, 2)
     """
-    settings, units = ReadOptions(**options), None
+    settings, units = ReadOptions(**cast(Any, options)), None
     if isinstance(settings.units, str | PathLike):
         file = Path(settings.units)
         text = read_text(file, settings.encoding, "1" if is_workbook(file) else None)

@@ -7,14 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 from scipy.special import boxcox
-lazy from scipy.integrate import quad
 
 from buffetlab.numerics import Floats
 
-# The law of L_n, the number of dishes: its exact Poisson mean, and the limits of Theorems 4 and 5.
-
-
-SUMMED_TERMS = 100_000
+# The law of L_n, the number of dishes: its rate, and the limits of Theorems 4 and 5.
 
 
 @dataclass(frozen=True)
@@ -48,18 +44,6 @@ class Parameters:
         """Λ after customers whose weights add up to `weight_sum`."""
         total = self.c + np.asarray(weight_sum, dtype=float)
         return np.asarray(self.rate_constant * special.poch(total + 1, self.beta - 1))
-
-    def expected_dishes(self, n: float) -> float:
-        """Σ_{j<n} Λ_j when every weight is r.
-
-        Past 10⁵ terms the sum is taken as a midpoint integral, which is off by less than Λ's last step.
-        """
-        summed = float(self.rate(self.r * np.arange(min(n, SUMMED_TERMS))).sum())
-        if n <= SUMMED_TERMS:
-            return summed
-        low, high = np.log([SUMMED_TERMS - 0.5, float(n) - 0.5])
-        rest = quad(lambda s: np.exp(s) * self.rate(self.r * np.exp(s)), low, high, epsrel=1e-12, limit=200)
-        return summed + float(rest[0])
 
     def rates_given(self, weights: Floats) -> Floats:
         """Λ_0, …, Λ_{n−1} for weights R_1, …, R_n along the last axis."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from math import inf, isfinite, log10, nan, sqrt
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from buffetlab.base.errors import InputError
-from buffetlab.engine.claims.claim import Samples, evaluated
+from buffetlab.engine.claims.claim import Samples, Values, evaluated
 from buffetlab.engine.measures import (
     EXPONENTS,
     UNSEEN_SDS,
@@ -79,7 +80,7 @@ class Constant:
     name: str
     stated: float
     computed: Along
-    simulated: Any = None
+    simulated: Values | None = None
     tolerance: float | None = None
 
     def on(self, s: Samples) -> Limit:
@@ -95,6 +96,8 @@ class Constant:
         return limit._replace(estimate=mean.estimate, low=mean.estimate - radius, high=mean.estimate + radius)
 
 
+type ExactMoments = float | Sequence[float] | Callable[..., float | Sequence[float] | None]
+"""A mean, a mean and a variance, or `Moments`; or a function of n that gives one of them."""
 type Constants = Sequence[Constant] | Callable[[Samples], Sequence[Constant]]
 
 
@@ -114,47 +117,6 @@ def moments_at(source: Any, s: Samples, n: float, shift: float = 0.0) -> Moments
     if moments.variance < 0:
         raise InputError(f"its exact variance at n = {n:g} is negative: {moments.variance:g}")
     return moments._replace(mean=moments.mean - shift)
-
-
-def implied_constants(
-    moments: Callable[[float], Moments], mean: float, variance: float | None, last: Floats
-) -> list[Constant]:
-    """What a limit with this mean and variance implies. A random variance, None, is `limit_variance`."""
-
-    def mean_at(n: float) -> tuple[float, float]:
-        found = moments(n)
-        unit = 1.0 if variance is not None else sqrt(found.variance)
-        return mean + (found.mean - mean) / unit, found.mean_error / unit
-
-    def variance_at(n: float) -> tuple[float, float]:
-        found = moments(n)
-        unit = 1.0 if variance is not None else found.limit_variance
-        return found.variance / unit, found.variance_error / unit
-
-    if variance is None:
-        return [
-            Constant("the mean in standard deviations", mean, mean_at, None, CONSTANT_TOLERANCE),
-            Constant("the variance over its estimate", 1.0, variance_at, None, CONSTANT_TOLERANCE),
-        ]
-    return [
-        Constant("the mean", mean, mean_at, last, CONSTANT_TOLERANCE * max(abs(mean), sqrt(variance) or 1.0)),
-        Constant(
-            "the variance",
-            variance,
-            variance_at,
-            squared_deviations(last),
-            CONSTANT_TOLERANCE * (variance or 1),
-        ),
-    ]
-
-
-def add_implied(finding: Finding, implied: list[Constant], s: Samples) -> None:
-    """A claim's own constants may settle sooner, and stand in for these unless one is plainly missed."""
-    own = bool(finding.constants)
-    for constant in implied:
-        limit = replace(constant, tolerance=(constant.tolerance or 0) * (GUARD if own else 1)).on(s)
-        if not own or limit.standing == "differs":
-            finding.constants.append(limit._replace(implied=True))
 
 
 def moment_tests(
@@ -190,18 +152,111 @@ def moment_tests(
     return tests
 
 
-def sample_tests(
-    s: Samples, values: Floats, kept: NDArray[np.bool_], moments: Callable[[float], Moments]
-) -> list[Measure]:
-    """Is this the process? At every rung."""
-    tolerances, measures = (s.tolerances["mean"], s.tolerances["exact_variance"]), []
-    for rung, n, column in s.by_rung(values, kept):
-        tested = values[:, rung] if moments(n).on_all_paths else column
-        measures += marked(moment_tests(tested, moments(n), *tolerances), kind="samples", n=n)
-    return measures
+type Compare = Callable[[Floats, Floats, NDArray[np.bool_], float | None], list[Measure]]
+"""Measures gaps from a centre, given each path's sd, which paths these are, and their n if it is a rung."""
 
 
-def exact_scale(moments: Moments, variances: Any) -> Any:
+class ByMoments:
+    """The route from exact moments to a limit, for any kind of claim.
+
+    The samples must meet the moments at every rung, and the moments must tend to the limit's (`tend_to`).
+    Where the limit has a shape, the standardised samples must have it (`standardise`). The moments then say
+    from which n the statement holds (`project`). Each step adds to the `finding`.
+    """
+
+    def __init__(
+        self,
+        s: Samples,
+        finding: Finding,
+        values: Floats,
+        kept: NDArray[np.bool_],
+        source: Any,
+        shift: Any = 0.0,
+    ) -> None:
+        self.s, self.finding, self.values, self.kept = s, finding, values, kept
+        self.at = cache(partial(moments_at, source, s, shift=shift))
+        tolerances = s.tolerances["mean"], s.tolerances["exact_variance"]
+        for rung, n, column in s.by_rung(values, kept):
+            tested = values[:, rung] if self.at(n).on_all_paths else column
+            finding.measures += marked(moment_tests(tested, self.at(n), *tolerances), kind="samples", n=n)
+
+    def tend_to(self, mean: float, variance: float | None) -> None:
+        """A claim's own constants may settle sooner, and stand in for these unless one is plainly missed."""
+        own = bool(self.finding.constants)
+        for constant in _implied(self.at, mean, variance, self.values[:, -1][self.kept[:, -1]]):
+            limit = replace(constant, tolerance=(constant.tolerance or 0) * (GUARD if own else 1)).on(self.s)
+            if not own or limit.standing == "differs":
+                self.finding.constants.append(limit._replace(implied=True))
+
+    def standardise(self, centre: float, variances: Floats, compare: Compare, project: bool) -> None:
+        """`centre` and each path's `variances` are those of the limit."""
+        top, last = nan, self.kept[:, -1]
+        for rung, n, column in self.s.by_rung(self.values, self.kept):
+            if isfinite(self.at(n).mean) and 0 < self.at(n).variance < inf:
+                top, kept, gaps = n, self.kept[:, rung], column - self.at(n).mean
+                scale = _exact_scale(self.at(n), variances[:, rung])[kept]
+                shape = [m for m in compare(gaps, scale, kept, n) if m.kind == "limit"]
+                self.finding.measures += marked(shape, kind="shape", n=n)
+        self.finding.by_moments = top == self.s.n[-1] and not self.finding.at_each_n
+
+        def projection(n: float) -> list[Measure]:
+            """The statistic at a larger n, if it keeps the shape that it has at the last rung."""
+            later, own = self.at(n), variances[:, -1]
+            if isfinite(later.limit_variance):
+                own = own * later.limit_variance / self.at(top).limit_variance
+            x = later.mean + ratio(gaps, scale) * _exact_scale(later, own)[last]
+            return compare(x - centre, np.sqrt(own[last]), last, None)
+
+        if project:
+            self.project(projection, variances[:, -1][last])
+
+    def project(self, measures_at: Callable[[float], list[Measure]], variances: Any = 1.0) -> None:
+        """Moments cannot say when the paths whose limit has `variances` of 0 so far will become rare."""
+        finding, s = self.finding, self.s
+        agree = finding.by_moments and all(limit.standing == "agrees" for limit in finding.constants)
+        if agree and not s.is_trial and not _within([m for m in finding.measures if m.n == s.n[-1]]):
+            n = _first_within(measures_at, log10(s.n[-1]))
+            finding.projected_n = n if n < inf or np.all(variances) else nan
+
+
+def ratio(gaps: Floats, scale: Floats) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(gaps == 0, 0.0, gaps / scale)
+
+
+def _implied(
+    moments: Callable[[float], Moments], mean: float, variance: float | None, last: Floats
+) -> list[Constant]:
+    """What a limit with this mean and variance implies. A random variance, None, is `limit_variance`."""
+
+    def mean_at(n: float) -> tuple[float, float]:
+        found = moments(n)
+        unit = 1.0 if variance is not None else sqrt(found.variance)
+        return mean + (found.mean - mean) / unit, found.mean_error / unit
+
+    def variance_at(n: float) -> tuple[float, float]:
+        found = moments(n)
+        unit = 1.0 if variance is not None else found.limit_variance
+        return found.variance / unit, found.variance_error / unit
+
+    if variance is None:
+        return [
+            Constant("the mean in standard deviations", mean, mean_at, None, CONSTANT_TOLERANCE),
+            Constant("the variance over its estimate", 1.0, variance_at, None, CONSTANT_TOLERANCE),
+        ]
+    return [
+        Constant("the mean", mean, mean_at, last, CONSTANT_TOLERANCE * max(abs(mean), sqrt(variance) or 1.0)),
+        Constant(
+            "the variance",
+            variance,
+            variance_at,
+            squared_deviations(last),
+            CONSTANT_TOLERANCE * (variance or 1),
+        ),
+    ]
+
+
+def _exact_scale(moments: Moments, variances: Any) -> Any:
     """Each path's sd: from its variance under the limit, plus what the exact one exceeds their mean by."""
     mean = moments.limit_variance if isfinite(moments.limit_variance) else float(np.mean(variances))
     # A deficit cannot come off every path. It is the size of the terms left out, so it is added as well,
@@ -210,27 +265,20 @@ def exact_scale(moments: Moments, variances: Any) -> Any:
     return np.sqrt((variances + gap) * (moments.variance / (mean + gap)))
 
 
-def projected_n(
-    s: Samples, own: list[Measure], measures_at: Callable[[float], list[Measure]], variances: Any = 1.0
-) -> float:
-    """The n past the last rung from which `measures_at` are within tolerance, if `own` are not yet so.
+def _within(measures: list[Measure]) -> bool:
+    return all(m.distance <= m.tolerance for m in measures if m.kind == "limit")
 
-    Moments cannot say when the paths whose limit has `variances` of 0 so far will become rare.
-    """
 
-    def within(measures: list[Measure]) -> bool:
-        return all(m.distance <= m.tolerance for m in measures if m.kind == "limit")
+def _first_within(measures_at: Callable[[float], list[Measure]], low: float) -> float:
+    """The n past 10^low from which the measures are within tolerance."""
 
     def passes(exponent: float) -> bool:
         try:
             with np.errstate(all="ignore"):
-                return within(measures_at(float(round(10.0**exponent))))
+                return _within(measures_at(float(round(10.0**exponent))))
         except ArithmeticError, MemoryError, ValueError:
             return False
 
-    if s.is_trial or within([m for m in own if m.n == s.n[-1]]):
-        return nan
-    low = log10(s.n[-1])
     ladder = [float(exponent) for exponent in EXPONENTS if exponent > low]
     for high, later in zip(ladder, [*ladder[1:], *ladder[-1:]], strict=True):
         # A distance can dip where an error changes sign, so two steps in a row must pass.
@@ -240,4 +288,4 @@ def projected_n(
                 low, high = (low, middle) if passes(middle) else (middle, high)
             return float(f"{10.0**high:.0e}")
         low = high
-    return inf if np.all(variances) else nan
+    return inf

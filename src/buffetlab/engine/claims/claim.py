@@ -1,4 +1,4 @@
-"""What every kind of claim shares: the samples that it sees, its parts and control, and curves for its figure."""
+"""What every kind of claim shares: the samples that it sees, its parts, its control and its curves."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from math import ceil, nan
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from buffetlab.base.errors import InputError, parameters_of
@@ -110,7 +110,8 @@ class Samples:
         return function(n, **{name: offered[name] for name in wanted if name in offered})
 
 
-type OfSamples = Callable[[Samples], Any]
+type Values = ArrayLike | Callable[[Samples], ArrayLike]
+"""A number or an array, or a function of s that gives one."""
 
 
 # What a claim is: its words, the parts that can be measured, and a wrong version that must fail.
@@ -221,14 +222,16 @@ class Claim:
 
 
 def all_of(
-    name: str, claims: Sequence[Claim] | Callable[[Samples], Iterable[Claim]], **keywords: Unpack[Keywords]
+    name: str,
+    claims: Sequence[Claim] | Callable[[Samples], Claim | Iterable[Claim]],
+    **keywords: Unpack[Keywords],
 ) -> Claim:
     """Several statements with one verdict: that of the worst.
 
     Parameters
     ----------
     name : str
-    claims : list of claims, or a function of s that gives them
+    claims : list of claims, or a function of s that gives one or several
         A function can choose them by the scenario's parameters. Their names label the measures.
     **keywords
         Those of `Claim`. By default the control is the first statement's, and a list's hypotheses carry over.
@@ -256,7 +259,8 @@ def all_of(
     }
 
     def parts(s: Samples) -> list[Part]:
-        chosen = list(claims(s) if callable(claims) else claims)
+        made = claims(s) if callable(claims) else claims
+        chosen = [made] if isinstance(made, Claim) else list(made)
         if not chosen:
             raise InputError("all_of was given no claim")
         return [
@@ -270,11 +274,22 @@ def all_of(
     return Claim(name, parts, **(inherited | keywords))
 
 
+def as_claims(claims: Any) -> tuple[Claim, ...]:
+    listed = tuple(claims) if isinstance(claims, list | tuple) else (claims,)
+    for claim in listed or [claims]:
+        if not isinstance(claim, Claim):
+            raise InputError(f"{claim!r:.60} is not a claim. Make one with converges_in_law or its like")
+    names = [claim.name for claim in listed]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"two claims are named '{repeated[0]}'")
+    return listed
+
+
 def of_part(name: str, part: Part, keywords: Keywords) -> Claim:
     return Claim(name, lambda s: [part], **keywords)
 
 
-def evaluated(source: Any | OfSamples, s: Samples) -> Any:
+def evaluated(source: Any, s: Samples) -> Any:
     return source(s) if _is_function(source) else source
 
 

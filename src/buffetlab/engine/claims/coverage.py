@@ -2,27 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from math import isfinite, nan
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from buffetlab.base.errors import InputError, finite_number
-from buffetlab.engine.claims.by_moments import (
-    Constants,
-    add_implied,
-    exact_scale,
-    implied_constants,
-    limits_of,
-    moments_at,
-    projected_n,
-    sample_tests,
+from buffetlab.engine.claims.by_moments import ByMoments, Constants, ExactMoments, limits_of
+from buffetlab.engine.claims.claim import (
+    Claim,
+    Curve,
+    Keywords,
+    Part,
+    Samples,
+    Values,
+    of_part,
+    ranked_intervals,
 )
-from buffetlab.engine.claims.claim import Claim, Curve, Keywords, Part, Samples, of_part, ranked_intervals
-from buffetlab.engine.measures import Finding, Measure, marked, proportion
+from buffetlab.engine.measures import Finding, Measure, coverage, marked
 from buffetlab.numerics import Floats
 
 SHOWN_LEVEL = 0.95
@@ -30,14 +29,14 @@ SHOWN_LEVEL = 0.95
 
 def covers(
     name: str,
-    interval: Callable[..., Any],
-    target: Any,
+    interval: Callable[..., tuple[ArrayLike, ArrayLike]],
+    target: Values,
     level: float | Sequence[float] = 0.95,
     *,
     at_each_n: bool = False,
-    moments: Any = None,
+    moments: ExactMoments | None = None,
     constants: Constants = (),
-    given: Any = None,
+    given: Values | None = None,
     **keywords: Unpack[Keywords],
 ) -> Claim:
     """The claim that an interval covers its target with probability tending to `level`.
@@ -111,8 +110,13 @@ class Covers(Part):
         if self.moments is not None:
             low, high = ends[shown]
             variances = ((high - low) / (2 * _quantile(shown))) ** 2
-            self._add_moments(s, finding, (low + high) / 2, variances, curves is not None)
+            route = ByMoments(s, finding, (low + high) / 2, kept, self.moments)
+            route.tend_to(0.0, None)
+            route.standardise(0.0, variances, partial(self._compare, s), project=curves is not None)
         return finding
+
+    def _compare(self, s: Samples, gaps: Floats, scale: Floats, *_: object) -> list[Measure]:
+        return _shares(s, {level: np.abs(gaps) <= _quantile(level) * scale for level in self.levels})
 
     def _ends(
         self, s: Samples, level: float, target: Floats, kept: NDArray[np.bool_]
@@ -137,41 +141,6 @@ class Covers(Part):
         low, high = (end - (1 - share) * median for end, median in zip((low, high), medians, strict=True))
         return low, high
 
-    def _add_moments(
-        self, s: Samples, finding: Finding, errors: Floats, variances: Floats, project: bool
-    ) -> None:
-        own, kept, moments = (
-            finding.of_kind("limit"),
-            self.kept(s),
-            cache(partial(moments_at, self.moments, s)),
-        )
-        finding.measures += sample_tests(s, errors, kept, moments)
-        add_implied(finding, implied_constants(moments, 0.0, None, errors[:, -1]), s)
-
-        def shares(gaps: Floats, scale: Floats) -> list[Measure]:
-            return _shares(s, {level: np.abs(gaps) <= _quantile(level) * scale for level in self.levels})
-
-        top = nan
-        for rung, n, column in s.by_rung(errors, kept):
-            if isfinite(moments(n).mean) and 0 < moments(n).variance < np.inf:
-                top, scale = n, exact_scale(moments(n), variances[:, rung])[kept[:, rung]]
-                shape = shares(gaps := column - moments(n).mean, scale)
-                finding.measures += [
-                    m._replace(name=f"standardised {m.name}", kind="shape", n=n) for m in shape
-                ]
-        finding.by_moments = top == s.n[-1] and not self.at_each_n
-
-        def projection(n: float) -> list[Measure]:
-            later = moments(n)
-            last = variances[:, -1] * np.nan_to_num(
-                later.limit_variance / moments(top).limit_variance, nan=1.0
-            )
-            z = np.divide(gaps, scale, out=np.zeros_like(gaps), where=scale > 0)
-            return shares(later.mean + z * exact_scale(later, last)[kept[:, -1]], np.sqrt(last[kept[:, -1]]))
-
-        if finding.by_moments and project and all(c.standing == "agrees" for c in finding.constants):
-            finding.projected_n = projected_n(s, own, projection, variances[:, -1][kept[:, -1]])
-
 
 def _quantile(level: float) -> float:
     return float(special.ndtri((1 + level) / 2))
@@ -183,6 +152,4 @@ def _tolerance(s: Samples, level: float) -> float:
 
 
 def _shares(s: Samples, hits: dict[float, NDArray[np.bool_]]) -> list[Measure]:
-    return [
-        proportion(each, _tolerance(s, level), f"coverage {level:g}", level) for level, each in hits.items()
-    ]
+    return [coverage(each, _tolerance(s, level), level) for level, each in hits.items()]

@@ -1,5 +1,6 @@
 """Claims that hold exactly at each n: a law, or moments."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -7,17 +8,22 @@ import numpy as np
 from scipy import special
 
 from buffetlab.base.errors import InputError
-from buffetlab.engine.claims.by_moments import Constants, limits_of, moment_tests, moments_at
-from buffetlab.engine.claims.claim import Claim, Curve, Keywords, OfSamples, Part, Samples, cdf_gap, of_part
+from buffetlab.engine.claims.by_moments import Constants, ExactMoments, limits_of, moment_tests, moments_at
+from buffetlab.engine.claims.claim import Claim, Curve, Keywords, Part, Samples, Values, cdf_gap, of_part
 from buffetlab.engine.measures import Finding, Measure, marked, normality, same_law, uniform_tests
 from buffetlab.numerics import Floats
-from buffetlab.numerics.laws import Law
+from buffetlab.numerics.laws import Law, SciPyLaw
 
 CONTROL_SDS = 0.25
 
 
 def has_law(
-    name: str, statistic: OfSamples | Floats, law: Any, *, given: Any = None, **keywords: Unpack[Keywords]
+    name: str,
+    statistic: Values,
+    law: SciPyLaw | Floats | Callable[..., SciPyLaw | Floats],
+    *,
+    given: Values | None = None,
+    **keywords: Unpack[Keywords],
 ) -> Claim:
     """The claim that a statistic has a known law at each n.
 
@@ -45,12 +51,12 @@ def has_law(
 
 def has_moments(
     name: str,
-    statistic: OfSamples | Floats,
-    moments: Any,
+    statistic: Values,
+    moments: ExactMoments,
     *,
     at_most: bool = False,
     constants: Constants = (),
-    given: Any = None,
+    given: Values | None = None,
     **keywords: Unpack[Keywords],
 ) -> Claim:
     """The claim that a statistic has a known mean, or mean and variance, at each n.

@@ -1,9 +1,9 @@
 """Convergence in law, and stable convergence given early events."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from math import ceil, isfinite, nan, sqrt
+from functools import partial
+from math import ceil, nan, sqrt
 from typing import Any, Unpack
 
 import numpy as np
@@ -11,23 +11,14 @@ from numpy.typing import NDArray
 from scipy import special
 
 from buffetlab.base.errors import InputError
-from buffetlab.engine.claims.by_moments import (
-    Constants,
-    add_implied,
-    exact_scale,
-    implied_constants,
-    limits_of,
-    moments_at,
-    projected_n,
-    sample_tests,
-)
+from buffetlab.engine.claims.by_moments import ByMoments, Constants, ExactMoments, limits_of, ratio
 from buffetlab.engine.claims.claim import (
     Claim,
     Curve,
     Keywords,
-    OfSamples,
     Part,
     Samples,
+    Values,
     evaluated,
     histogram,
     normal_quantiles,
@@ -44,23 +35,24 @@ from buffetlab.engine.measures import (
     variance,
 )
 from buffetlab.numerics import Floats
-from buffetlab.numerics.laws import Law
+from buffetlab.numerics.laws import Law, SciPyLaw
 
 # Convergence in law speaks only of bounded functions, so scores are cut. That costs 1e-4 of variance.
 LARGEST_SCORE = 4.0
 THIRDS = ("low", "middle", "high")
-type Cells = dict[str, NDArray[np.bool_]]
+type Cells = dict[tuple[str, str], NDArray[np.bool_]]
+"""The paths in each cell, by its variable and its own name."""
 
 
 def converges_in_law(
     name: str,
-    statistic: OfSamples | Floats,
-    limit: Any,
+    statistic: Values,
+    limit: SciPyLaw | Callable[[Samples], SciPyLaw],
     *,
-    stable_given: Mapping[str, Any] | OfSamples | None = None,
-    moments: Any = None,
+    stable_given: Mapping[str, Values] | Callable[[Samples], Mapping[str, Values]] | None = None,
+    moments: ExactMoments | None = None,
     constants: Constants = (),
-    given: Any = None,
+    given: Values | None = None,
     **keywords: Unpack[Keywords],
 ) -> Claim:
     """The claim that a statistic converges in law.
@@ -133,55 +125,27 @@ class InLaw(Part):
                 curves += _curves("statistic", n, column)
         finding.constants = limits_of(self.constants, s)
         if self.moments is not None and not (self.wrong and (cells or law.shape)):
-            self._add_moments(
-                s, finding, law, values, cache(partial(moments_at, self.moments, s, shift=shift)), curves
-            )
+            self._add_moments(ByMoments(s, finding, values, kept, self.moments, shift), law, cells, curves)
         return finding
 
-    def _add_moments(
-        self, s: Samples, finding: Finding, law: Law, values: Floats, moments: Any, curves: list[Curve] | None
-    ) -> None:
-        own, kept, cells = finding.of_kind("limit"), self.kept(s), self._cells(s)
-        finding.measures += sample_tests(s, values, kept, moments)
+    def _add_moments(self, route: ByMoments, law: Law, cells: Cells, curves: list[Curve] | None) -> None:
+        s = route.s
         centres, variances = (s.table(each, "its limit") for each in law.mean_and_variance)
         if not (np.isfinite(variances).all() and np.ptp(centres) == 0):
             return
-        centre, stated = float(centres[0, 0]), None if law.shape else float(variances[0, 0])
-        add_implied(finding, implied_constants(moments, centre, stated, values[:, -1][kept[:, -1]]), s)
+        centre = float(centres[0, 0])
+        route.tend_to(centre, None if law.shape else float(variances[0, 0]))
+
+        def compare(gaps: Floats, scale: Floats, kept: NDArray[np.bool_], n: float | None) -> list[Measure]:
+            z = ratio(gaps, scale)
+            scores = z if law.normal else law.scores(centre + sqrt(variances[0, 0]) * z, s.noise("shape"))
+            if curves is not None and n is not None:
+                curves.extend(_curves("standardised", n, scores))
+            return _distances(s, scores, cells, kept)
+
         # An affine change moves a lattice, and only a normal law can take a variance that differs by path.
-        if law.spacing or (law.shape and not law.normal):
-            return
-
-        def scored(z: Floats) -> Floats:
-            return z if law.normal else law.scores(centre + sqrt(variances[0, 0]) * z, s.noise("shape"))
-
-        z, top = np.array([]), nan
-        for rung, n, column in s.by_rung(values, kept):
-            if isfinite(moments(n).mean) and 0 < moments(n).variance < np.inf:
-                scale = exact_scale(moments(n), variances[:, rung])[kept[:, rung]]
-                z, top = _ratio(column - moments(n).mean, scale), n
-                shape = [m for m in _distances(s, scored(z), cells, kept[:, rung]) if m.kind == "limit"]
-                finding.measures += [
-                    m._replace(name=f"standardised {m.name}", kind="shape", n=n) for m in shape
-                ]
-                if curves is not None:
-                    curves += _curves("standardised", n, scored(z))
-        finding.by_moments = top == s.n[-1]
-
-        def projection(n: float) -> list[Measure]:
-            """The statistic at a larger n, if it keeps the shape that it has at the last rung."""
-            later, last = moments(n), variances[:, -1]
-            if isfinite(later.limit_variance):
-                last = last * later.limit_variance / moments(top).limit_variance
-            x = later.mean + z * exact_scale(later, last)[kept[:, -1]]
-            return _distances(s, scored(_ratio(x - centre, np.sqrt(last[kept[:, -1]]))), cells, kept[:, -1])
-
-        if (
-            finding.by_moments
-            and curves is not None
-            and all(c.standing == "agrees" for c in finding.constants)
-        ):
-            finding.projected_n = projected_n(s, own, projection, variances[:, -1][kept[:, -1]])
+        if not law.spacing and (law.normal or not law.shape):
+            route.standardise(centre, variances, compare, project=curves is not None)
 
     def _cells(self, s: Samples) -> Cells:
         """Ties are broken at random, so that the terciles are equally large."""
@@ -196,11 +160,11 @@ class InLaw(Part):
                     f"stable_given[{name!r}] must give one number for each replicate, and no NaN"
                 )
             if values.dtype == bool:
-                cells |= {name: values, f"not {name}": ~values}
+                cells |= {(name, name): values, (name, f"not {name}"): ~values}
             else:
                 order = np.lexsort((s.noise("ties", name).random(values.size), values))
                 tercile = np.argsort(order) * 3 // values.size
-                cells |= {f"{name} {third}": tercile == index for index, third in enumerate(THIRDS)}
+                cells |= {(name, f"{name} {third}"): tercile == index for index, third in enumerate(THIRDS)}
         return cells
 
 
@@ -209,11 +173,6 @@ def _scores(s: Samples, law: Law, values: Floats) -> Floats:
     # At an atom of the limit, convergence in law allows the statistic to be merely close.
     scores = partial(law.scores, rng=s.noise("atoms"), blur=s.tolerances["ks"])
     return scores(values.T).T if law.shape == (s.replicates,) else scores(values)
-
-
-def _ratio(gaps: Floats, scale: Floats) -> Floats:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(gaps == 0, 0.0, gaps / scale)
 
 
 def _fixed_by(s: Samples, cell: NDArray[np.bool_]) -> Floats:
@@ -230,13 +189,14 @@ def _distances(s: Samples, scores: Floats, cells: Cells, kept: NDArray[np.bool_]
         variance(cut, tolerances["variance"]),
         average(cut, tolerances["mean"], "mean"),
     ]
-    for name, cell in cells.items():
-        within = cell[kept]
-        measures += [
-            uniformity(uniform[within], tolerances["cell_ks"], f"KS | {name}"),
-            variance(cut[within], tolerances["cell_variance"], f"variance | {name}"),
-            average(cut[within], nan, f"mean | {name}")._replace(kind="note"),
+    for (variable, cell), paths in cells.items():
+        within = paths[kept]
+        conditional = [
+            uniformity(uniform[within], tolerances["cell_ks"]),
+            variance(cut[within], tolerances["cell_variance"]),
+            average(cut[within], nan, "mean")._replace(kind="note"),
         ]
+        measures += marked(conditional, variable=variable, cell=cell)
     return measures
 
 

@@ -1,29 +1,22 @@
 """Convergence to a number or a random variable: in probability, or almost surely."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from math import sqrt
 from typing import Any, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from buffetlab.base.errors import InputError
-from buffetlab.engine.claims.by_moments import (
-    Constants,
-    add_implied,
-    implied_constants,
-    limits_of,
-    moments_at,
-    projected_n,
-    sample_tests,
-)
+from buffetlab.engine.claims.by_moments import ByMoments, Constants, ExactMoments, limits_of
 from buffetlab.engine.claims.claim import (
     Claim,
     Curve,
     Keywords,
-    OfSamples,
     Part,
     Samples,
+    Values,
     error_quantiles,
     of_part,
 )
@@ -33,17 +26,19 @@ from buffetlab.numerics import Floats
 # The default control is off by this many tolerances.
 CONTROL_GAP = 4
 
+type Bounds = tuple[ArrayLike, ArrayLike]
+
 
 def converges_to(
     name: str,
-    statistic: OfSamples | Floats,
-    limit: Any,
+    statistic: Values,
+    limit: Values,
     *,
-    almost_surely: bool | OfSamples | tuple[Any, Any] = False,
-    scale: Any = None,
-    moments: Any = None,
+    almost_surely: bool | Bounds | Callable[[Samples], Bounds] = False,
+    scale: Values | None = None,
+    moments: ExactMoments | None = None,
     constants: Constants = (),
-    given: Any = None,
+    given: Values | None = None,
     **keywords: Unpack[Keywords],
 ) -> Claim:
     """The claim that a statistic converges to a limit, which may be random.
@@ -137,26 +132,22 @@ class ToLimit(Part):
                 curves.append({"curve": "errors", "n": n} | error_quantiles(signed))
         if self.moments is not None and (not shift or np.ptp(scale) == 0):
             offset = shift * float(scale[0, 0]) if shift else 0.0
-            moments = cache(partial(moments_at, self.moments, s, shift=offset))
-            self._add_moments(s, finding, gaps - offset, scale[:, -1], moments, curves is not None)
+            route = ByMoments(s, finding, gaps - offset, kept, self.moments, offset)
+            self._add_moments(route, scale[:, -1], curves is not None)
         return finding
 
-    def _add_moments(
-        self, s: Samples, finding: Finding, gaps: Floats, scale: Floats, moments: Any, project: bool
-    ) -> None:
+    def _add_moments(self, route: ByMoments, scale: Floats, project: bool) -> None:
         """By Chebyshev's inequality no shape is needed. But moments say nothing of almost sure limits."""
-        own, top, last = finding.of_kind("limit"), moments(float(s.n[-1])), self.kept(s)[:, -1]
-        finding.measures += sample_tests(s, gaps, self.kept(s), moments)
-        add_implied(finding, implied_constants(moments, 0.0, 0.0, gaps[:, -1][last]), s)
-        finding.by_moments = self.almost_surely is False and bool(finding.of_kind("samples"))
+        route.tend_to(0.0, 0.0)
+        route.finding.by_moments = self.almost_surely is False and bool(route.finding.of_kind("samples"))
 
         def projection(n: float) -> list[Measure]:
-            later = moments(n)
-            x = later.mean + (gaps[:, -1] - top.mean) * sqrt(later.variance / (top.variance or 1.0))
-            return [_size(s, np.abs(x / scale)[last], "error")]
+            top, later = route.at(float(route.s.n[-1])), route.at(n)
+            x = later.mean + (route.values[:, -1] - top.mean) * sqrt(later.variance / (top.variance or 1.0))
+            return [_size(route.s, np.abs(x / scale)[route.kept[:, -1]], "error")]
 
-        if finding.by_moments and project and all(c.standing == "agrees" for c in finding.constants):
-            finding.projected_n = projected_n(s, own, projection)
+        if project:
+            route.project(projection)
 
     def _between(self, s: Samples, values: Floats, limit: Floats, scale: Floats) -> Floats:
         """The worst error from each rung to the next."""

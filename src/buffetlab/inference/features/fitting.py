@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 lazy import pandas as pd
 
 from buffetlab.base.errors import InputError, finite_number, whole_number
@@ -25,10 +26,16 @@ from buffetlab.inference.features.groups import GroupComparison, compare, labels
 from buffetlab.inference.features.report import CURVE_COLUMNS, Report, boundaries, curve_rows, default_sizes
 from buffetlab.inference.features.sample import Sample, chao2_forecast, chao2_unseen
 from buffetlab.numerics.seeds import Seed
-from buffetlab.tables.reader import as_incidence
+from buffetlab.tables.reader import Matrix, as_incidence
 
 
-def fit(data: Any, weights: Any = None, *, core: bool = True, robust: bool = True) -> Fit:
+def fit(
+    data: Incidence | Matrix,
+    weights: ArrayLike | str | None = None,
+    *,
+    core: bool = True,
+    robust: bool = True,
+) -> Fit:
     """The weighted IBP, fitted by maximum likelihood to a table of units (rows) by features.
 
     Parameters
@@ -179,7 +186,7 @@ class Fit:
 
     def compare_groups(
         self,
-        groups: Any = None,
+        groups: ArrayLike | None = None,
         level: float = 0.95,
         effort: int | None = None,
         coverage: float | None = None,

@@ -26,7 +26,7 @@ _NO_COUNTS = np.empty(0, np.int32)
 def sample_incidence(
     model: Parameters, law: WeightLaw, n: int, seed: Seed, progress: bool | None
 ) -> Incidence:
-    instead = "Lower n, or use simulate, which keeps a path's statistics without its matrix."
+    instead = "Lower n, or keep a path's statistics without its matrix: use simulate, or pass --statistics."
     blocks.refuse_above(n, blocks.MAX_STORED, "rows in memory", instead)
     blocks.require_weights(law, n, "Lower n.")
     r = typical_weight(law)

@@ -18,10 +18,6 @@ FAVARO = "Favaro, Lomeli, Nipoti and Teh"
 STICKS = "$V_i$ is the share of the mass left that stick $i$ takes, under a 1/2-stable Poisson-Kingman prior"
 
 
-def _priors(claim: str, most: int) -> Choice:
-    return Choice(claim, per=["label"], most=most)
-
-
 def _gaps(axes: Axes, rows: pd.DataFrame, ylabel: str = r"$\hat F(u) - u$") -> None:
     for index, (n, line) in enumerate(rows.groupby("n")):
         axes.plot(line.level, line.gap, **panels.series(index, marker=""), label=f"stick {n:g}")
@@ -32,7 +28,7 @@ def _gaps(axes: Axes, rows: pd.DataFrame, ylabel: str = r"$\hat F(u) - u$") -> N
     axes.locator_params(axis="y", nbins=5)
 
 
-_LAW = Choice("stick-law")
+_LAW = Choice("stick-law", "tilted-sticks")
 
 STICK_LAW = composed(
     "stick-law",
@@ -75,7 +71,14 @@ STICK_PITMAN_YOR = composed(
     f"The sticks of Theorem 1 of {FAVARO} for the Pitman-Yor prior. {STICKS}. Its distribution function "
     r"(marks) lies beside that of $\mathrm{Beta}(1/2, \theta + i/2)$ (lines); the normalised stable prior "
     r"has $\theta = 0$.",
-    [Panel("", at_rungs(_priors("stick-pitman-yor", 3).curves("cdf"), 4), _beta_sticks, each="scenario")],
+    [
+        Panel(
+            "",
+            at_rungs(Choice("stick-pitman-yor", "beta-sticks", most=3).curves("cdf"), 4),
+            _beta_sticks,
+            each="scenario",
+        )
+    ],
 )
 
 
@@ -97,7 +100,7 @@ def _second_stick(axes: Axes, rows: pd.DataFrame) -> None:
     axes.locator_params(nbins=4)
 
 
-_TILTED = _priors("stick-inverse-gaussian", 2)
+_TILTED = Choice("stick-inverse-gaussian", most=2)
 
 STICK_INVERSE_GAUSSIAN = composed(
     "stick-inverse-gaussian",
@@ -136,7 +139,7 @@ STICK_SIZE_BIASED = composed(
     f"The first weights $P_i$ from the sticks of Theorem 1 of {FAVARO}, on the law of size-biased picks "
     "among the normalised jumps of the random measure, which are built from their Poisson process with no "
     "stick. The control takes the jumps in decreasing order.",
-    [Panel("", Choice("stick-size-biased").curves("cdf"), _picks, each="pick")],
+    [Panel("", Choice("stick-size-biased", "tilted-sticks").curves("cdf"), _picks, each="pick")],
 )
 
 
@@ -152,7 +155,7 @@ PARTITION_LAW = composed(
     ["partition-law"],
     "The number of clusters among $n$ draws from the sticks of a 1/2-stable Poisson-Kingman prior, on the "
     "exact law of its partition (Pitman, 2003; Gnedin and Pitman, 2006).",
-    [Panel("", _priors("partition-law", 4).curves("counts"), _counts, each="scenario")],
+    [Panel("", Choice("partition-law", "partitions", most=4).curves("counts"), _counts, each="scenario")],
     when=lambda s: s.n[0] <= CLUSTERS_AMONG,
 )
 

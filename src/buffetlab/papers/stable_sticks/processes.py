@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import buffetlab as bl
 from buffetlab.numerics import Columns
-from buffetlab.papers.families import family_of, numbers
+from buffetlab.papers import family_of, numbers
 
 # The Poisson-Kingman prior that a scenario's `prior` describes, and its label.
 

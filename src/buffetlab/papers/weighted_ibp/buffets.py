@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from math import floor
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,11 @@ lazy from scipy.stats import pareto
 import buffetlab as bl
 from buffetlab.base.errors import finite_number
 from buffetlab.models.weights import WeightLaw, as_law
-from buffetlab.papers.families import family_of
+from buffetlab.papers import family_of
 
+# What a claim may need: L_m, or the means, at every m between the rungs.
+COUNTS, MEANS = "every count", "every mean"
+SUBSET_MASS = 0.3
 FAMILIES = {
     "uniform": "[low, high]",
     "equally-likely": "[value, …]",
@@ -38,14 +42,14 @@ def buffet(
 
 def described(model: bl.WeightedIBP, weights: Any) -> dict[str, Any]:
     law = model.weights
-    parameters = rf"$\alpha = {model.alpha:g}$, $\beta = {model.beta:g}$, $c = {model.c:g}$"
+    parameters = [rf"$\alpha = {model.alpha:g}$", rf"$\beta = {model.beta:g}$", f"$c = {model.c:g}$"]
     written = weights_label(weights)
     return {
         "r": law.mean,
         "q": law.second_moment,
         "constant": law.constant,
         "weights_label": written,
-        "label": f"{parameters}, {written}",
+        "label": [*parameters, written],
     }
 
 
@@ -105,3 +109,8 @@ def _law(spec: Any) -> WeightLaw:
     if family == "discrete":
         return bl.Discrete(**values)
     return bl.Uniform(*values) if family == "uniform" else bl.ShiftedGamma(*values)
+
+
+def burst_size(beta: float) -> int:
+    """The least whole number above 1/(1 − β)."""
+    return floor(1 / (1 - beta) + 1e-9) + 1

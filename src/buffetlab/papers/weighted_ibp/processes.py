@@ -5,7 +5,7 @@ The first two draw on a fine grid where a claim needs every m, and add a few sin
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from math import ceil, exp, floor, log
+from math import ceil, exp, log
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,8 @@ from buffetlab.models.ibp.limit import expected_unborn
 from buffetlab.models.ibp.model import HORIZON
 from buffetlab.models.ibp.rates import parameters as rate_parameters
 from buffetlab.numerics import Columns, Floats
-from buffetlab.papers.weighted_ibp.buffets import buffet, described
+from buffetlab.papers.weighted_ibp.buffets import COUNTS, MEANS, SUBSET_MASS, buffet, burst_size, described
+lazy from buffetlab.papers.weighted_ibp.claims import checks
 
 # Paths followed on a fine grid, whose values bound each statistic at every m between the rungs.
 #
@@ -28,7 +29,6 @@ from buffetlab.papers.weighted_ibp.buffets import buffet, described
 STEP = 0.01
 # A mean of bounded errors needs far fewer paths than a law does, and these cost several times as much.
 FOLLOWED = 0.1
-COUNTS, MEANS = "every count", "every mean"
 EARLY = {"K_first": ("L", 1), "R_first": ("R_mean", 1), "L_ten": ("L", 10)}
 
 
@@ -151,12 +151,9 @@ def _dense(last: float) -> list[int]:
 
 # `dishes`: L_n and nothing else, which reaches the largest n.
 
-SUBSET_MASS = 0.3
 
-
-def burst_size(beta: float) -> int:
-    """The least whole number above 1/(1 − β)."""
-    return floor(1 / (1 - beta) + 1e-9) + 1
+def _checks() -> list[bl.Claim]:
+    return [checks.SAMPLER_MOMENTS, checks.DISHES_EXACT]
 
 
 def _counting(beta: float, needs: frozenset[str]) -> dict[str, Any]:
@@ -178,7 +175,7 @@ def _single_counts(
     return counts_and_corner(buffet(n, shared, **parameters), float(n[-1]), rng)
 
 
-@bl.process(describe=_describe_dishes, specimen=_single_counts)
+@bl.process(describe=_describe_dishes, specimen=_single_counts, checks=_checks)
 def dishes(
     n: Any,
     replicates: int,
@@ -216,13 +213,13 @@ def _describe_paths(
 ) -> dict[str, Any]:
     model = buffet(n, shared, **parameters)
     model.simulate(grid(tuple(map(int, n)), model.beta, needs, False), 0, **_tasting(needs, horizon))
-    row = described(model, parameters["weights"]) | {
+    row: dict[str, Any] = described(model, parameters["weights"]) | {
         "horizon": None,
         "target": "$Z$" if "Z" in needs else None,
     }
     if "Z" in needs and not model.weights.constant:
         row |= {"horizon": horizon, "target": rf"$E(Z \mid F_m)$, $m = {horizon:g}n$"}
-        row["label"] = rf"{row['label']}, horizon ${horizon:g}n$"
+        row["label"].append(f"horizon ${horizon:g}n$")
     return row
 
 
@@ -234,7 +231,7 @@ def _single_paths(
     return drawn | (means(model, float(n[-1]), rng, horizon=horizon) if "Z" in needs else {})
 
 
-@bl.process(describe=_describe_paths, specimen=_single_paths)
+@bl.process(describe=_describe_paths, specimen=_single_paths, checks=_checks)
 def paths(
     n: Any,
     replicates: int,
@@ -279,7 +276,7 @@ def _describe_fits(n: Any, shared: Any, horizon: float, **parameters: Any) -> di
     return described(model, parameters["weights"])
 
 
-@bl.process(describe=_describe_fits)
+@bl.process(describe=_describe_fits, checks=lambda: [checks.SAMPLER_MOMENTS])
 def fits(
     n: Any,
     replicates: int,

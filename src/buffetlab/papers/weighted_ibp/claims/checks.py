@@ -1,6 +1,7 @@
 """Checks of the samplers, of the study's own streams, and of the library's fits."""
 
 from collections.abc import Callable
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -8,10 +9,10 @@ from scipy import stats
 
 import buffetlab as bl
 from buffetlab.numerics import Floats
+from buffetlab.papers.weighted_ibp.buffets import SUBSET_MASS
 from buffetlab.papers.weighted_ibp.claims.counts import count_moments
 from buffetlab.papers.weighted_ibp.claims.errors_of_mean import root_n_moments
-from buffetlab.papers.weighted_ibp.claims.setting import CHECKS, Setting, on_setting, unmet
-from buffetlab.papers.weighted_ibp.processes import SUBSET_MASS
+from buffetlab.papers.weighted_ibp.claims.setting import CHECKS, Setting, claim, unmet
 
 MANY_TASTINGS = 100
 LAGS = (1, 2, 10, 100, 1000)
@@ -19,34 +20,34 @@ LEVEL = 0.95
 INTERVALS = {"beta": "β", "Z": "Z", "forecast": "the forecast"}
 
 
-def _exact_moments(b: Setting) -> list[bl.Claim]:
-    s, exact, root_n = b.s, b.exact, np.sqrt(b.s.n)
+def _exact_moments(s: Setting) -> list[bl.Claim]:
+    exact, root_n = s.exact, np.sqrt(s.n)
     columns: dict[str, tuple[Floats, Callable[[float], bl.Moments]]] = {
-        "L_n": (s["L"], lambda n: count_moments(b, n))
+        "L_n": (s["L"], lambda n: count_moments(s, n))
     }
     if "L_subset" in s:
-        columns["L_n(B)"] = s["L_subset"], lambda n: count_moments(b, n, SUBSET_MASS)
+        columns["L_n(B)"] = s["L_subset"], lambda n: count_moments(s, n, SUBSET_MASS)
     if "K_mean" in s:
         columns["K̄_n"] = s["K_mean"], lambda n: bl.Moments(*exact.mean(n), jump=1.0)
     if "V" in s:
         columns["V_n"] = (
             root_n * s["V"],
-            lambda n: root_n_moments(b, lambda n, m: exact.gap(n), n, uses_z=False),
+            lambda n: root_n_moments(s, lambda n, m: exact.gap(n), n, uses_z=False),
         )
     if "Z" in s:
-        columns["K̄_n − Z"] = root_n * (s["K_mean"] - s["Z"]), lambda n: root_n_moments(b, exact.error, n)
+        columns["K̄_n − Z"] = root_n * (s["K_mean"] - s["Z"]), lambda n: root_n_moments(s, exact.error, n)
         columns["Z_n − Z"] = (
             root_n * (s["K_next"] - s["Z"]),
-            lambda n: root_n_moments(b, exact.forecast_error, n),
+            lambda n: root_n_moments(s, exact.forecast_error, n),
         )
     # The departure to catch is the one that a CLT's own tolerance would let through.
     tolerances = {"effect": s.tolerances["mean"]}
     return [bl.has_moments(name, *pair, tolerances=tolerances) for name, pair in columns.items()]
 
 
-SAMPLER_MOMENTS = bl.all_of(
+SAMPLER_MOMENTS: bl.Claim = claim(
     "sampler-moments",
-    on_setting(_exact_moments),
+    _exact_moments,
     title="The samplers meet the exact moments",
     statement=r"At every rung $L_n$, $\bar K_n$, $V_n$, $\bar K_n - Z$ and $Z_n - Z$, where they are drawn, "
     r"have the mean and variance that follow from $\Lambda$ and $J$ alone.",
@@ -57,26 +58,26 @@ SAMPLER_MOMENTS = bl.all_of(
 )
 
 
-def _poisson(b: Setting, name: str, factor: float) -> bl.Claim:
-    return bl.has_law(name, b.s["L"], lambda n: stats.poisson(factor * b.exact.dishes(float(n)).mean))
+def _poisson(s: Setting, name: str, factor: float) -> bl.Claim:
+    return bl.has_law(name, s["L"], lambda n: stats.poisson(factor * s.exact.dishes(float(n)).mean))
 
 
-DISHES_EXACT = bl.all_of(
+DISHES_EXACT = claim(
     "dishes-exact",
-    on_setting(lambda b: [_poisson(b, "L_n", 1.0)]),
+    lambda s: _poisson(s, "L_n", 1.0),
     title="The exact law of the number of dishes",
     statement=r"Given the weights, $L_n \sim \mathrm{Poisson}(\sum_{j<n} \Lambda_j)$ at every $n$.",
     source="the model",
     paper=CHECKS,
     processes=["dishes", "paths"],
     checks_sampler=True,
-    control=on_setting(_poisson, name="Λ a quarter too high", factor=1.25),
-    refuses=on_setting(lambda b: unmet((b.fixed, "constant or `given` weights"))),
+    control=partial(_poisson, name="Λ a quarter too high", factor=1.25),
+    refuses=lambda s: unmet((s.fixed, "constant or `given` weights")),
 )
 
 
-def _exchangeable_moments(b: Setting, covariance: float) -> list[bl.Claim]:
-    s, alpha = b.s, b.model.alpha
+def _exchangeable_moments(s: Setting, covariance: float) -> list[bl.Claim]:
+    alpha = s.model.alpha
     claims = [
         bl.has_moments(
             "K̄", s["K_mean"], lambda n: bl.Moments(alpha, (alpha + (n - 1) * covariance) / n, jump=1.0)
@@ -89,17 +90,16 @@ def _exchangeable_moments(b: Setting, covariance: float) -> list[bl.Claim]:
     return claims
 
 
-MEAN_EXACT = bl.all_of(
+MEAN_EXACT = claim(
     "mean-exact",
-    on_setting(lambda b: _exchangeable_moments(b, b.model.alpha * (1 - b.beta) / (b.model.c + 1))),
+    lambda s: _exchangeable_moments(s, s.model.alpha * (1 - s.beta) / (s.model.c + 1)),
     title="The exact moments of the mean",
     statement=r"For $R \equiv 1$, $\bar K_n$ has mean $\alpha$ and variance $\alpha/n + (1 - 1/n)\,\gamma$ "
     r"at every $n$, and $Z$ has variance $\gamma = \alpha(1 - \beta)/(c + 1)$.",
     source="the model",
     paper=CHECKS,
-    processes=["paths"],
-    control=on_setting(lambda b: bl.all_of("the K_i are uncorrelated", _exchangeable_moments(b, 0.0))),
-    refuses=on_setting(lambda b: unmet((b.unit, "weights of 1"))),
+    control=lambda s: bl.all_of("the K_i are uncorrelated", _exchangeable_moments(s, 0.0)),
+    refuses=lambda s: unmet((s.unit, "weights of 1")),
 )
 
 
@@ -124,14 +124,13 @@ def _independent(s: bl.Samples) -> list[bl.Claim]:
     return [bl.has_moments("paths that repeat another", repeated, (0.0, 0.0), given=s.n == s.n[-1]), *lagged]
 
 
-INDEPENDENT_REPLICATES = bl.all_of(
+INDEPENDENT_REPLICATES = claim(
     "independent-replicates",
     _independent,
     title="Replicates are independent",
     statement=r"No path repeats another, and $Z$ is uncorrelated between replicates.",
     source="the study",
     paper=CHECKS,
-    processes=["paths"],
     needs=["Z"],
     control=lambda s: _uncorrelated(
         s, "the rungs of a path are independent too", s["K_mean"][:, 0], s["K_mean"][:, -1]
@@ -151,7 +150,7 @@ def _calibration(s: bl.Samples) -> list[bl.Claim]:
     return [*intervals, _calibrated(s, "the test of β", 1 - LEVEL - s["p_true"], inf)]
 
 
-FIT_CALIBRATION = bl.all_of(
+FIT_CALIBRATION = claim(
     "fit-calibration",
     _calibration,
     title="The library's intervals are calibrated",

@@ -1,4 +1,4 @@
-"""The limits of L_n, each with its exact moments and constants, and their exact distances where L_n is Poisson."""
+"""The limits of L_n, with their exact moments and constants, and exact distances where L_n is Poisson."""
 
 from collections.abc import Callable
 from math import expm1, inf, isfinite, log, sqrt
@@ -9,9 +9,11 @@ from scipy import optimize, special, stats
 
 import buffetlab as bl
 from buffetlab.engine.measures import squared_deviations
+from buffetlab.models.weights import Constant
 from buffetlab.numerics import Floats
 from buffetlab.papers.weighted_ibp.claims.setting import Setting
 from buffetlab.theory.limit_theorems import Parameters
+from buffetlab.theory.moments import Exact
 
 # The limits of L_n, each with its exact moments and its constants.
 
@@ -21,39 +23,39 @@ VARIANCE_TOLERANCE = 0.005
 CENTRING_TOLERANCE = 0.01
 
 
-def norming(b: Setting, n: float) -> float:
-    return float(b.theory.norming(n))
+def norming(s: Setting, n: float) -> float:
+    return float(s.theory.norming(n))
 
 
 def earlier(n: float) -> float:
     return float(round(sqrt(n)))
 
 
-def growth(b: Setting, n: float, share: float = 1.0) -> tuple[float, float, float]:
+def growth(s: Setting, n: float, share: float = 1.0) -> tuple[float, float, float]:
     """E(L_n − L_m), its error and a_n − a_m, for m near √n. In such differences a constant term cancels."""
     m = earlier(n)
     between, gain = (
-        b.exact.dishes_gained(m, n),
-        log(n / m) if b.beta == 0 else -(n**b.beta) * expm1(b.beta * log(m / n)),
+        s.exact.dishes_gained(m, n),
+        log(n / m) if s.beta == 0 else -(n**s.beta) * expm1(s.beta * log(m / n)),
     )
     return share * between.value, share * between.error, gain
 
 
-def limit_constant(b: Setting, limit: float, counts: Any, share: float = 1.0) -> bl.Constant:
+def limit_constant(s: Setting, limit: float, counts: Any, share: float = 1.0) -> bl.Constant:
     def computed(n: float) -> tuple[float, float]:
-        mean, error, gain = growth(b, n, share)
+        mean, error, gain = growth(s, n, share)
         return mean / gain, error / gain
 
-    simulated = np.diff(counts[:, -2:])[:, 0] / np.diff(b.theory.norming(b.s.n[-2:]))
+    simulated = np.diff(counts[:, -2:])[:, 0] / np.diff(s.theory.norming(s.n[-2:]))
     return bl.Constant("λ" if share == 1 else "m(B) λ", limit, computed, simulated)
 
 
-def centring_constant(b: Setting, limit: float, share: float = 1.0) -> bl.Constant:
+def centring_constant(s: Setting, limit: float, share: float = 1.0) -> bl.Constant:
     """(E L_n − λ a_n)/√(λ a_n), by the Stolz-Cesàro theorem."""
 
     def computed(n: float) -> tuple[float, float]:
-        mean, error, gain = growth(b, n, share)
-        root_gain = sqrt(limit) * gain / (sqrt(norming(b, n)) + sqrt(norming(b, earlier(n))))
+        mean, error, gain = growth(s, n, share)
+        root_gain = sqrt(limit) * gain / (sqrt(norming(s, n)) + sqrt(norming(s, earlier(n))))
         return (mean - limit * gain) / root_gain, (error + 1e-14 * mean) / root_gain
 
     return bl.Constant(
@@ -64,12 +66,12 @@ def centring_constant(b: Setting, limit: float, share: float = 1.0) -> bl.Consta
     )
 
 
-def count_moments(b: Setting, n: float, share: float = 1.0) -> bl.Moments:
+def count_moments(s: Setting, n: float, share: float = 1.0) -> bl.Moments:
     """Of the dishes in a set of base measure `share`, each of which falls there by a coin of its own."""
-    mean, variance, mean_error, variance_error = b.exact.dishes(n)
+    mean, variance, mean_error, variance_error = s.exact.dishes(n)
     thinned = share**2 * variance + share * (1 - share) * mean
     # One weight from a power tail can stop all later births.
-    jump = 1.0 if isfinite(b.heaviest) else max(share * mean, 1.0)
+    jump = 1.0 if isfinite(s.heaviest) else max(share * mean, 1.0)
     return bl.Moments(share * mean, thinned, share * mean_error, variance_error + mean_error, jump=jump)
 
 
@@ -86,19 +88,18 @@ def scaled(moments: bl.Moments, centre: float, factor: float) -> bl.Moments:
     )
 
 
-def has_converging_variance(b: Setting) -> bool:
+def has_converging_variance(s: Setting) -> bool:
     """Under a tail index a < 2, rare paths add n^(2β + 1 − a) to Var L_n. The CLT does not see them."""
-    return isfinite(b.theory.q) or b.beta < b.tail_index - 1 < inf
+    return isfinite(s.theory.q) or s.beta < s.tail_index - 1 < inf
 
 
-def strong_law(b: Setting, limit: float, column: str = "L", share: float = 1.0) -> bl.Claim:
-    s = b.s
+def strong_law(s: Setting, limit: float, column: str = "L", share: float = 1.0) -> bl.Claim:
     return bl.converges_to(
         "the strong law",
-        s[column] / b.theory.norming(s.n),
+        s[column] / s.theory.norming(s.n),
         limit,
         almost_surely=(s[f"{column}_low"], s[f"{column}_high"]),
-        constants=[limit_constant(b, limit, s[column], share)],
+        constants=[limit_constant(s, limit, s[column], share)],
         given=followed(s, column),
     )
 
@@ -108,7 +109,7 @@ def followed(s: bl.Samples, column: str) -> Any:
 
 
 def clt(
-    b: Setting,
+    s: Setting,
     limit: float,
     column: str = "L",
     share: float = 1.0,
@@ -116,18 +117,18 @@ def clt(
     **keywords: Any,
 ) -> bl.Claim:
     """√a_n (L_n/a_n − limit) → N(0, variance), which by Theorem 5 is the limit again."""
-    s, stated = b.s, limit if variance is None else variance
-    statistic = (s[column] - limit * b.theory.norming(s.n)) / np.sqrt(b.theory.norming(s.n))
+    stated = limit if variance is None else variance
+    statistic = (s[column] - limit * s.theory.norming(s.n)) / np.sqrt(s.theory.norming(s.n))
 
     def moments(n: float) -> bl.Moments:
-        return scaled(count_moments(b, n, share), limit * norming(b, n), norming(b, n) ** -0.5)
+        return scaled(count_moments(s, n, share), limit * norming(s, n), norming(s, n) ** -0.5)
 
     def variance_gain(n: float) -> tuple[float, float]:
-        late, early, gain = count_moments(b, n, share), count_moments(b, earlier(n), share), growth(b, n)[2]
+        late, early, gain = count_moments(s, n, share), count_moments(s, earlier(n), share), growth(s, n)[2]
         return (late.variance - early.variance) / gain, (late.variance_error + early.variance_error) / gain
 
-    constants = [limit_constant(b, limit, s[column], share), centring_constant(b, limit, share)]
-    if has_converging_variance(b):
+    constants = [limit_constant(s, limit, s[column], share), centring_constant(s, limit, share)]
+    if has_converging_variance(s):
         name, last = f"the variance of {'L_n' if share == 1 else 'L_n(B)'} over a_n", statistic[:, -1]
         constants.append(
             bl.Constant(name, stated, variance_gain, squared_deviations(last), VARIANCE_TOLERANCE * stated)
@@ -139,27 +140,27 @@ def clt(
 
 
 def estimator_law(
-    b: Setting, limit: float, variance: float
+    s: Setting, limit: float, variance: float
 ) -> tuple[Any, Callable[[float], bl.Moments] | None, list[bl.Constant]]:
     """√a_n log n (β̂ − its centre) = √a_n log(L_n/(λ a_n)), its moments given L_n > 0, its constants."""
-    s, a = b.s, b.theory.norming(b.s.n)
+    a = s.theory.norming(s.n)
     statistic = np.sqrt(a) * np.log(np.where(s["L"] > 0, s["L"], np.nan) / (limit * a))
-    constants = [limit_constant(b, limit, s["L"]), centring_constant(b, limit)]
+    constants = [limit_constant(s, limit, s["L"]), centring_constant(s, limit)]
     # The logarithm of a count that one huge weight has stopped is far out, whatever the tail index.
-    if not b.beta < b.tail_index - 1 or not has_converging_variance(b):
+    if not s.beta < s.tail_index - 1 or not has_converging_variance(s):
         return statistic, None, constants
 
     def moments(n: float) -> bl.Moments:
-        mean = b.exact.dishes(n).mean
-        jump = log(2) / max(mean, 1.0) if isfinite(b.heaviest) else log(2 + mean)
+        mean = s.exact.dishes(n).mean
+        jump = log(2) / max(mean, 1.0) if isfinite(s.heaviest) else log(2 + mean)
         return scaled(
-            bl.Moments(*b.exact.log_dishes(n), jump=jump), log(limit * norming(b, n)), sqrt(norming(b, n))
+            bl.Moments(*s.exact.log_dishes(n), jump=jump), log(limit * norming(s, n)), sqrt(norming(s, n))
         )
 
     def computed(n: float) -> tuple[float, float]:
-        both = [b.exact.log_dishes(k) for k in (n, earlier(n))]
+        both = [s.exact.log_dishes(k) for k in (n, earlier(n))]
         precision = 1 / both[0].variance - 1 / both[1].variance
-        value = growth(b, n)[2] / precision
+        value = growth(s, n)[2] / precision
         return value, abs(value / precision) * sum(
             each.variance_error / each.variance / each.variance for each in both
         )
@@ -176,14 +177,14 @@ MOST_POINTS = 20_000
 EXPONENTS = np.geomspace(0.5, 300, 23).tolist()
 
 
-def required(b: Setting, measures: Callable[[Parameters, float], dict[str, float]]) -> float | None:
+def required(s: Setting, measures: Callable[[Parameters, float], dict[str, float]]) -> float | None:
     """The n from which these distances are within tolerance."""
 
     def excess(exponent: float) -> float:
-        found = measures(b.theory, round(10**exponent))
-        return max(value / b.s.tolerances[key] for key, value in found.items()) - 1
+        found = measures(s.theory, round(10**exponent))
+        return max(value / s.tolerances[key] for key, value in found.items()) - 1
 
-    if not b.constant:
+    if not s.constant:
         return None
     # A distance can dip where an error changes sign, so two steps in a row must pass.
     failed = None
@@ -224,7 +225,7 @@ def estimator_distances(theory: Parameters, n: float) -> dict[str, float]:
 
 
 def _means(theory: Parameters, n: float) -> tuple[float, float]:
-    return theory.expected_dishes(n), theory.limit * float(theory.norming(n))
+    return expected_dishes(theory, n), theory.limit * float(theory.norming(n))
 
 
 def _lattice(mean: float, least: int) -> tuple[Floats, Floats]:
@@ -243,3 +244,8 @@ def _from_normal(values: Floats, cdf: Floats) -> dict[str, float]:
         "variance": abs(float(chances @ (values - mean) ** 2) - 1),
         "mean": abs(mean),
     }
+
+
+def expected_dishes(theory: Parameters, n: float) -> float:
+    """E L_n when every weight is r."""
+    return Exact(theory.alpha, theory.beta, theory.c, Constant(theory.r)).dishes_gained(0, n).value

@@ -16,17 +16,17 @@ FALSE_NULLS = (0.001, 0.01)
 CRITICAL = float(special.ndtri(0.975))
 
 
-def counts_and_corner(b: Setting) -> Iterator[Curve]:
-    s, drawn = b.s, b.s.specimen
+def counts_and_corner(s: Setting) -> Iterator[Curve]:
+    drawn = s.specimen
     for path, counts in enumerate(drawn["counts"]):
         yield {
             "curve": "path",
             "path": path,
             "n": drawn["count_n"],
-            "ratio": counts / b.theory.norming(drawn["count_n"]),
+            "ratio": counts / s.theory.norming(drawn["count_n"]),
         }
-    low, high = np.quantile(s["L"] / b.theory.norming(s.n), [0.05, 0.95], axis=0)
-    yield {"curve": "band", "n": s.n, "low": low, "high": high, "limit": b.theory.limit}
+    low, high = np.quantile(s["L"] / s.theory.norming(s.n), [0.05, 0.95], axis=0)
+    yield {"curve": "band", "n": s.n, "low": low, "high": high, "limit": s.theory.limit}
     if "corner" in drawn:
         customers, dishes = np.nonzero(drawn["corner"])
         yield {"curve": "tastings", "customer": customers + 1, "dish": dishes + 1}
@@ -37,20 +37,20 @@ def counts_and_corner(b: Setting) -> Iterator[Curve]:
         }
 
 
-def mean_paths(b: Setting) -> Iterator[Curve]:
-    drawn = b.s.specimen
+def mean_paths(s: Setting) -> Iterator[Curve]:
+    drawn = s.specimen
     for path, (means, limit) in enumerate(zip(drawn["means"], drawn["Z"], strict=True)):
         yield {"curve": "path", "path": path, "n": drawn["mean_n"], "mean": means, "limit": limit}
 
 
-def estimates(b: Setting) -> Iterator[Curve]:
+def estimates(s: Setting) -> Iterator[Curve]:
     """β̂'s mean beside its centre, and how often the test rejects β + gap beside what the law predicts."""
-    s, truth = b.s, b.theory.limit * b.theory.norming(b.s.n)
+    truth = s.theory.limit * s.theory.norming(s.n)
     logs = np.ma.log(s["L"])
     means = logs.mean(axis=0).filled(np.nan)
     yield {"curve": "estimate", "n": s.n, "mean": means / np.log(s.n), "centre": np.log(truth) / np.log(s.n)}
-    for gap in (gap for gap in FALSE_NULLS if b.beta + gap < 1):
-        wrong = replace(b.theory, beta=b.beta + gap)
+    for gap in (gap for gap in FALSE_NULLS if s.beta + gap < 1):
+        wrong = replace(s.theory, beta=s.beta + gap)
         null = wrong.limit * wrong.norming(s.n)
         power = (np.abs(np.sqrt(null) * (logs - np.log(null))) > CRITICAL).mean(axis=0).filled(np.nan)
         shift, sd = np.sqrt(null) * np.log(truth / null), np.sqrt(null / truth)
@@ -66,8 +66,8 @@ def mixture_cdf(values: Floats, variances: Floats) -> Floats:
     return np.asarray(np.interp(values, points, special.ndtr(points[:, None] / scales).mean(axis=1)))
 
 
-def mixture(b: Setting) -> Iterator[Curve]:
-    error, n = mean_error(b), b.s.n[-1]
+def mixture(s: Setting) -> Iterator[Curve]:
+    error, n = mean_error(s), s.n[-1]
     variances, drawn = error.variance[:, -1], histogram(error.values[:, -1])
     laws = {"mixture": variances, "one_normal": variances.mean(keepdims=True)}
     densities = {
@@ -84,14 +84,14 @@ def mixture(b: Setting) -> Iterator[Curve]:
 
 def uncorrected(error: Error) -> Iterator[Curve]:
     if error.variance.any():
-        yield {"curve": "uncorrected", "n": error.b.s.n[-1]} | histogram(_studentised(error))
+        yield {"curve": "uncorrected", "n": error.s.n[-1]} | histogram(_studentised(error))
 
 
-def empty_buffet(b: Setting) -> Iterator[Curve]:
-    studentised = np.nan_to_num(_studentised(mean_error(b)), posinf=0.0, neginf=0.0)
-    shares, exact = (b.s["L"] == 0).mean(axis=0), [b.exact.empty(float(n)).value for n in b.s.n]
-    yield {"curve": "empty", "n": b.s.n, "share": shares, "exact": exact}
-    yield {"curve": "all paths", "n": b.s.n[-1]} | histogram(studentised)
+def empty_buffet(s: Setting) -> Iterator[Curve]:
+    studentised = np.nan_to_num(_studentised(mean_error(s)), posinf=0.0, neginf=0.0)
+    shares, exact = (s["L"] == 0).mean(axis=0), [s.exact.empty(float(n)).value for n in s.n]
+    yield {"curve": "empty", "n": s.n, "share": shares, "exact": exact}
+    yield {"curve": "all paths", "n": s.n[-1]} | histogram(studentised)
 
 
 def _studentised(error: Error) -> Floats:

@@ -50,12 +50,14 @@ def sample_kappa(s: bl.Samples) -> Floats:
 class Error:
     """√n times an error, which is stated to tend to N(0, variance)."""
 
-    b: Setting
+    s: Setting
     subject: str
     values: Floats
     variance: Floats
     moments: Callable[[float], bl.Moments]
     constants: list[bl.Constant]
+    is_gap: bool = False
+    """Whether it is V_n, which needs no Z."""
 
     def shifted(self, subject: str, centre: Callable[[Any], Any], *constants: bl.Constant) -> Error:
         def moments(n: float) -> bl.Moments:
@@ -64,13 +66,13 @@ class Error:
                 mean=found.mean - centre(n), mean_error=found.mean_error + 1e-14 * abs(centre(n))
             )
 
-        values, more = self.values - centre(self.b.s.n), [*self.constants, *constants]
+        values, more = self.values - centre(self.s.n), [*self.constants, *constants]
         return replace(self, subject=subject, values=values, moments=moments, constants=more)
 
     def in_law(self, name: str = "the CLT", **keywords: Any) -> bl.Claim:
         """For τ = 0 the limit is the point mass at 0."""
-        if not self.variance.any() and not self.b.random:
-            scale = sqrt(self.b.exact.spread(inf).value)
+        if not self.variance.any() and not self.s.random:
+            scale = sqrt(self.s.exact.spread(inf).value)
             return bl.converges_to(name, self.values, 0, scale=scale, **self._exactly())
         limit = stats.norm(0, np.sqrt(self.variance))
         return bl.converges_in_law(name, self.values, limit, **self._exactly(), **keywords)
@@ -86,8 +88,8 @@ class Error:
 
     def _exactly(self) -> dict[str, Any]:
         # For β < 0 the buffet may stay empty, and then there is nothing to estimate.
-        given = self.b.s["L"] > 0 if self.b.beta < 0 else None
-        if not isfinite(self.b.kappa):
+        given = self.s["L"] > 0 if self.s.beta < 0 else None
+        if not isfinite(self.s.kappa):
             return {"given": given}
         return {"given": given, "moments": self.moments, "constants": [*self.constants, self._centring()]}
 
@@ -97,40 +99,40 @@ class Error:
             return found.mean, found.mean_error
 
         far = self.moments(1e300).limit_variance
-        tolerance = CENTRING_TOLERANCE * sqrt(far if far > 0 else self.b.exact.spread(inf).value)
+        tolerance = CENTRING_TOLERANCE * sqrt(far if far > 0 else self.s.exact.spread(inf).value)
         return bl.Constant(f"the centring of {self.subject}", 0.0, computed, self.values[:, -1], tolerance)
 
 
-def root_n_moments(b: Setting, exactly: Exactly, n: float, uses_z: bool = True) -> bl.Moments:
+def root_n_moments(s: Setting, exactly: Exactly, n: float, uses_z: bool = True) -> bl.Moments:
     """Of √n times an error. One dish moves it by a few units, and one heavy customer by up to √n."""
-    jump = min(sqrt(n), 4 * max(1.0, b.heaviest / sqrt(n)))
-    if b.constant and not uses_z:
-        jump = (abs(b.model.c) + abs(b.beta)) * sqrt(n) / (b.model.c + b.theory.r * n)
-    moments = scaled(bl.Moments(*exactly(n, b.horizon(n))), 0.0, sqrt(n))._replace(
+    jump = min(sqrt(n), 4 * max(1.0, s.heaviest / sqrt(n)))
+    if s.constant and not uses_z:
+        jump = (abs(s.model.c) + abs(s.beta)) * sqrt(n) / (s.model.c + s.theory.r * n)
+    moments = scaled(bl.Moments(*exactly(n, s.horizon(n))), 0.0, sqrt(n))._replace(
         jump=jump, on_all_paths=True
     )
-    if b.constant and uses_z and n <= b.s.n[-1]:
+    if s.constant and uses_z and n <= s.n[-1]:
         return moments._replace(
-            mean_error=moments.mean_error + Z_ERROR * sqrt(moments.variance * n / b.s.n[-1])
+            mean_error=moments.mean_error + Z_ERROR * sqrt(moments.variance * n / s.n[-1])
         )
     return moments
 
 
 def factor_constant(
-    b: Setting, name: str, factor: float, exactly: Exactly, values: Floats | None
+    s: Setting, name: str, factor: float, exactly: Exactly, values: Floats | None
 ) -> bl.Constant:
     """n Var / E(Q − Z²). The simulation's estimate is made up by the exact variance past the horizon."""
 
     def computed(n: float) -> tuple[float, float]:
-        found, limit = exactly(n, inf), b.exact.spread(inf)
+        found, limit = exactly(n, inf), s.exact.spread(inf)
         value = n * found.variance / limit.value
         return value, (n * found.variance_error + value * limit.error) / limit.value
 
-    def simulated(s: bl.Samples) -> Floats:
+    def simulated(_: bl.Samples) -> Floats:
         assert values is not None
         n, last = float(s.n[-1]), values[:, -1]
-        beyond = n * (exactly(n, inf).variance - exactly(n, b.horizon(n)).variance)
-        return np.asarray((squared_deviations(last) + beyond) / b.exact.spread(inf).value)
+        beyond = n * (exactly(n, inf).variance - exactly(n, s.horizon(n)).variance)
+        return np.asarray((squared_deviations(last) + beyond) / s.exact.spread(inf).value)
 
     tolerance = VARIANCE_TOLERANCE * (factor if factor > 1e-9 else 1.0)
     return bl.Constant(
@@ -138,20 +140,20 @@ def factor_constant(
     )
 
 
-def bias_constant(b: Setting, name: str, share: float, exactly: Exactly, values: Floats) -> list[bl.Constant]:
+def bias_constant(s: Setting, name: str, share: float, exactly: Exactly, values: Floats) -> list[bl.Constant]:
     """The mean error over Λ_n. For β ≤ 0 the bias is O(1/n), and b_n is not its leading term."""
 
     def computed(n: float) -> tuple[float, float]:
-        points = [(k, exactly(k, inf), b.exact.rate(k)) for k in (n, earlier(n))]
+        points = [(k, exactly(k, inf), s.exact.rate(k)) for k in (n, earlier(n))]
         (late, rate), (early, early_rate) = ((k * found.mean, k * rate.value) for k, found, rate in points)
         value = (late - early) / (rate - early_rate)
         error = sum(k * (found.mean_error + abs(value) * rate.error) for k, found, rate in points)
         return value, error / abs(rate - early_rate)
 
-    if b.beta <= 0:
+    if s.beta <= 0:
         return []
-    n, bias = float(b.s.n[-1]), share * float(stated.bias(1.0, b.beta, b.theory.r))
-    simulated = values[:, -1] / sqrt(n) / float(b.theory.rate(b.theory.r * n))
+    n, bias = float(s.n[-1]), share * float(stated.bias(1.0, s.beta, s.theory.r))
+    simulated = values[:, -1] / sqrt(n) / float(s.theory.rate(s.theory.r * n))
     return [
         bl.Constant(
             f"the bias of {name} over Λ_n", bias, computed, simulated, BIAS_TOLERANCE * max(abs(bias), 0.01)
@@ -159,90 +161,94 @@ def bias_constant(b: Setting, name: str, share: float, exactly: Exactly, values:
     ]
 
 
-def _about_z(b: Setting, subject: str, name: str, error: Floats, exactly: Exactly, factor: Factor) -> Error:
+def _about_z(s: Setting, subject: str, name: str, error: Floats, exactly: Exactly, factor: Factor) -> Error:
     """Each rung n tests the variance up to the horizon m, which is less by κ n/m: (11) of docs/proof.md."""
-    s, kappa = b.s, sample_kappa(b.s)
-    values, share = np.sqrt(s.n) * error, s.n / b.horizon(0)
+    kappa = sample_kappa(s)
+    values, share = np.sqrt(s.n) * error, s.n / s.horizon(0)
 
     def moments(n: float) -> bl.Moments:
         # The factors are linear in κ̂, so their exact mean needs only these two.
-        plain, weighted = b.exact.spread(n).value, b.exact.weighted_spread(n).value
-        mean = plain * factor(weighted / plain) - weighted * n / b.horizon(n) if plain > 0 else 0.0
-        return root_n_moments(b, exactly, n)._replace(limit_variance=mean)
+        plain, weighted = s.exact.spread(n).value, s.exact.weighted_spread(n).value
+        mean = plain * factor(weighted / plain) - weighted * n / s.horizon(n) if plain > 0 else 0.0
+        return root_n_moments(s, exactly, n)._replace(limit_variance=mean)
 
     variance = np.maximum(factor(kappa) - kappa * share, 0.0) * spread(s)
     return Error(
-        b, subject, values, variance, moments, [factor_constant(b, name, factor(b.kappa), exactly, values)]
+        s, subject, values, variance, moments, [factor_constant(s, name, factor(s.kappa), exactly, values)]
     )
 
 
-def mean_error(b: Setting, factor: Factor = sigma_factor) -> Error:
+def mean_error(s: Setting, factor: Factor = sigma_factor) -> Error:
     """√n (K̄_n − Z)."""
-    return _about_z(b, "K̄_n − Z", "σ²", b.s["K_mean"] - b.s["Z"], b.exact.error, factor)
+    return _about_z(s, "K̄_n − Z", "σ²", s["K_mean"] - s["Z"], s.exact.error, factor)
 
 
-def predictor_error(b: Setting, factor: Factor = lambda kappa: kappa) -> Error:
+def predictor_error(s: Setting, factor: Factor = lambda kappa: kappa) -> Error:
     """√n (Z_n − Z)."""
-    return _about_z(b, "Z_n − Z", "Theorem 10's V", b.s["K_next"] - b.s["Z"], b.exact.forecast_error, factor)
+    return _about_z(s, "Z_n − Z", "Theorem 10's V", s["K_next"] - s["Z"], s.exact.forecast_error, factor)
 
 
-def prediction_error(b: Setting, factor: Factor = tau_factor) -> Error:
+def prediction_error(s: Setting, factor: Factor = tau_factor) -> Error:
     """√n V_n. Its variance has the true κ, since that of a few weights can be 1."""
-    values, stated_factor = np.sqrt(b.s.n) * b.s["V"], float(factor(b.kappa if b.random else 1.0))
+    values, stated_factor = np.sqrt(s.n) * s["V"], float(factor(s.kappa if s.random else 1.0))
 
     def moments(n: float) -> bl.Moments:
-        found = root_n_moments(b, _gap(b), n, uses_z=False)
-        return found._replace(limit_variance=stated_factor * b.exact.spread(n).value)
+        found = root_n_moments(s, _gap(s), n, uses_z=False)
+        return found._replace(limit_variance=stated_factor * s.exact.spread(n).value)
 
-    constants = [factor_constant(b, "τ²", stated_factor, _gap(b), values)]
+    constants = [factor_constant(s, "τ²", stated_factor, _gap(s), values)]
     return Error(
-        b, "V_n", values, np.nan_to_num(stated_factor * spread(b.s), posinf=1e300), moments, constants
+        s,
+        "V_n",
+        values,
+        np.nan_to_num(stated_factor * spread(s), posinf=1e300),
+        moments,
+        constants,
+        is_gap=True,
     )
 
 
-def _gap(b: Setting) -> Exactly:
-    return lambda n, m: b.exact.gap(n)
+def _gap(s: Setting) -> Exactly:
+    return lambda n, m: s.exact.gap(n)
 
 
 def less_bias(error: Error) -> Error:
     """Less its share of b_n, with Λ_n taken at the weight sum r n, which Lemma 5 of the proof allows."""
-    b = error.b
-    name, share, exactly = (
-        ("V_n", 1 - b.beta, _gap(b)) if error.subject == "V_n" else ("K̄_n", 1.0, b.exact.error)
-    )
+    s = error.s
+    name, share, exactly = ("V_n", 1 - s.beta, _gap(s)) if error.is_gap else ("K̄_n", 1.0, s.exact.error)
 
     def centre(n: Any) -> Any:
-        return share * np.sqrt(n) * stated.bias(b.theory.rate(b.theory.r * n), b.beta, b.theory.r)
+        return share * np.sqrt(n) * stated.bias(s.theory.rate(s.theory.r * n), s.beta, s.theory.r)
 
     return error.shifted(
-        f"{error.subject}, less its bias", centre, *bias_constant(b, name, share, exactly, error.values)
+        f"{error.subject}, less its bias", centre, *bias_constant(s, name, share, exactly, error.values)
     )
 
 
-def corrected_error(b: Setting, factor: Factor = sigma_factor) -> Error:
+def corrected_error(s: Setting, factor: Factor = sigma_factor) -> Error:
     """√n (K̄_n − b̂_n − Z), with the corrected interval's own variance, all from the data and β.
 
     Where E(Z | F_m) stands for Z, that variance is cut to the exact share of it that arises by m.
     """
-    s, exactly, kappa = b.s, b.exact.corrected_error, sample_kappa(b.s)
-    centre, variance = stated.corrected_mean(s.n, b.beta, s["L"], s["K_mean"], spread(s), s["R_mean"], kappa)
+    exactly, kappa = s.exact.corrected_error, sample_kappa(s)
+    centre, variance = stated.corrected_mean(s.n, s.beta, s["L"], s["K_mean"], spread(s), s["R_mean"], kappa)
     values = np.sqrt(s.n) * (centre - s["Z"])
     variance = s.n * variance + (factor(kappa) - sigma_factor(kappa)) * spread(s)
-    if isfinite(b.kappa) and not b.constant and not s.is_trial:
+    if isfinite(s.kappa) and not s.constant and not s.is_trial:
         variance = variance * [
-            exactly(n, b.horizon(n)).variance / exactly(n, inf).variance for n in s.n.tolist()
+            exactly(n, s.horizon(n)).variance / exactly(n, inf).variance for n in s.n.tolist()
         ]
 
     def moments(n: float) -> bl.Moments:
         if n in s.n:
             typical = float(variance[:, s.n == n].mean())
         else:
-            totals = b.exact.dishes(n).mean, 0.0, b.exact.spread(n).value, b.theory.r, b.kappa
-            typical = n * float(stated.corrected_mean(n, b.beta, *totals)[1])
-        return root_n_moments(b, exactly, n)._replace(limit_variance=typical)
+            totals = s.exact.dishes(n).mean, 0.0, s.exact.spread(n).value, s.theory.r, s.kappa
+            typical = n * float(stated.corrected_mean(n, s.beta, *totals)[1])
+        return root_n_moments(s, exactly, n)._replace(limit_variance=typical)
 
     constants = [
-        factor_constant(b, "σ², for the corrected interval", factor(b.kappa), exactly, values),
-        *bias_constant(b, "K̄_n", 1.0, b.exact.error, np.sqrt(s.n) * (s["K_mean"] - s["Z"])),
+        factor_constant(s, "σ², for the corrected interval", factor(s.kappa), exactly, values),
+        *bias_constant(s, "K̄_n", 1.0, s.exact.error, np.sqrt(s.n) * (s["K_mean"] - s["Z"])),
     ]
-    return Error(b, "the corrected interval", values, variance, moments, constants)
+    return Error(s, "the corrected interval", values, variance, moments, constants)

@@ -1,6 +1,7 @@
 """How the number of dishes grows: Theorems 4, 5 and 7, Lemmas 2, 3 and 6, and the estimator of β."""
 
 from dataclasses import replace
+from functools import partial
 from math import isfinite, log, sqrt
 
 import numpy as np
@@ -8,16 +9,21 @@ from scipy import special, stats
 
 import buffetlab as bl
 from buffetlab.models.ibp.rates import new_dish_rates, parameters
+from buffetlab.papers.weighted_ibp.buffets import COUNTS, SUBSET_MASS, burst_size
 from buffetlab.papers.weighted_ibp.claims import counts, curves
-from buffetlab.papers.weighted_ibp.claims.counts import clt, estimator_law, followed, strong_law
+from buffetlab.papers.weighted_ibp.claims.counts import (
+    clt,
+    estimator_law,
+    expected_dishes,
+    followed,
+    strong_law,
+)
 from buffetlab.papers.weighted_ibp.claims.setting import (
-    PAPER,
     Setting,
-    on_setting,
+    claim,
     outside_condition_5,
     unmet,
 )
-from buffetlab.papers.weighted_ibp.processes import COUNTS, SUBSET_MASS, burst_size
 
 # Theorems 4, 5 and 7, Lemma 6 and β̂: how the number of dishes grows.
 
@@ -25,120 +31,116 @@ COUNTING = ("dishes", "paths")
 TEST_SIZE = 0.05
 
 
-def needs_growth(b: Setting) -> str | None:
+def needs_growth(s: Setting) -> str | None:
     return unmet(
-        (b.beta >= 0, "beta ≥ 0"),
-        (b.s.n[0] > 1, "every n above 1"),
-        (len(b.s.n) > 1, "two rungs of n or more"),
-        (isfinite(b.theory.r), "weights with a finite mean"),
+        (s.beta >= 0, "beta ≥ 0"),
+        (s.n[0] > 1, "every n above 1"),
+        (len(s.n) > 1, "two rungs of n or more"),
+        (isfinite(s.theory.r), "weights with a finite mean"),
     )
 
 
-def _wrong_limit(b: Setting) -> bl.Claim:
+def _wrong_limit(s: Setting) -> bl.Claim:
     """A slip in λ that makes a difference for these parameters."""
-    theory = b.theory
+    theory = s.theory
     slips = {
         "λ without r": replace(theory, r=1.0).limit,
         "λ without the factor 1/β": theory.limit * (theory.beta or 1),
         "λ doubled": 2 * theory.limit,
     }
     slip = next(slip for slip, limit in slips.items() if abs(log(limit / theory.limit)) > 0.15)
-    return bl.all_of(slip, [clt(b, slips[slip])])
+    return bl.all_of(slip, [clt(s, slips[slip])])
 
 
-DISHES_LLN = bl.all_of(
+DISHES_LLN = claim(
     "dishes-lln",
-    on_setting(lambda b: [strong_law(b, b.theory.limit)]),
+    lambda s: strong_law(s, s.theory.limit),
     title="The strong law for the number of dishes",
     statement=r"$L_n / a_n(\beta) \to \lambda$ almost surely, with $a_n = \log n$ and "
     r"$\lambda = \alpha c / r$ for $\beta = 0$, and $a_n = n^\beta$ and $\lambda = C / (\beta r^{1-\beta})$ "
     r"for $0 < \beta < 1$.",
     source="Theorem 4",
-    paper=PAPER,
     processes=COUNTING,
     needs=[COUNTS],
-    refuses=on_setting(needs_growth),
-    curves=on_setting(curves.counts_and_corner),
-    required_n=on_setting(counts.required, measures=counts.lln_distances),
+    refuses=needs_growth,
+    curves=curves.counts_and_corner,
+    required_n=partial(counts.required, measures=counts.lln_distances),
 )
 
-DISHES_CLT = bl.all_of(
+DISHES_CLT = claim(
     "dishes-clt",
-    on_setting(lambda b: [clt(b, b.theory.limit)]),
+    lambda s: clt(s, s.theory.limit),
     title="The CLT for the number of dishes",
     statement=r"$\sqrt{a_n}\,(L_n / a_n - \lambda) \to N(0, \lambda)$.",
     source="Theorem 5",
-    paper=PAPER,
     processes=COUNTING,
-    control=on_setting(_wrong_limit),
-    outside=on_setting(outside_condition_5),
-    refuses=on_setting(needs_growth),
-    required_n=on_setting(counts.required, measures=counts.clt_distances),
+    control=_wrong_limit,
+    outside=outside_condition_5,
+    refuses=needs_growth,
+    required_n=partial(counts.required, measures=counts.clt_distances),
 )
 
 
-def _drift(b: Setting) -> list[bl.Claim]:
-    return [strong_law(b, b.theory.limit), *([] if outside_condition_5(b) else [clt(b, b.theory.limit)])]
+def _drift(s: Setting) -> list[bl.Claim]:
+    return [strong_law(s, s.theory.limit), *([] if outside_condition_5(s) else [clt(s, s.theory.limit)])]
 
 
-def _drift_control(b: Setting) -> bl.Claim:
-    if outside_condition_5(b):
-        return bl.all_of("Theorem 5 survives a slow drift", [clt(b, b.theory.limit)])
-    first = replace(b.theory, r=b.theory.r + vars(b.model.weights)["amplitude"])
-    return bl.all_of("λ with E R_1 in place of r", [clt(b, first.limit)])
+def _drift_control(s: Setting) -> bl.Claim:
+    if outside_condition_5(s):
+        return bl.all_of("Theorem 5 survives a slow drift", [clt(s, s.theory.limit)])
+    first = replace(s.theory, r=s.theory.r + vars(s.model.weights)["amplitude"])
+    return bl.all_of("λ with E R_1 in place of r", [clt(s, first.limit)])
 
 
-DRIFTING_WEIGHTS = bl.all_of(
+DRIFTING_WEIGHTS = claim(
     "drifting-weights",
-    on_setting(_drift),
+    _drift,
     title="Weights that drift",
     statement=r"Theorems 4 and 5 hold if $\sup E R_n^2 < \infty$ and "
     r"$\sqrt{n^\beta \log n}\,(E \bar R_n - r) \to 0$. Under a slower drift Theorem 4 still holds, and "
     r"Theorem 5 (then the control) does not.",
     source="Lemma 6",
-    paper=PAPER,
     processes=COUNTING,
     needs=[COUNTS],
-    control=on_setting(_drift_control),
-    refuses=on_setting(
-        lambda b: unmet((isinstance(b.model.weights, bl.Drifting), "`drifting` weights")) or needs_growth(b)
+    control=_drift_control,
+    refuses=lambda s: (
+        unmet((isinstance(s.model.weights, bl.Drifting), "`drifting` weights")) or needs_growth(s)
     ),
 )
 
 
-def _subset(b: Setting) -> list[bl.Claim]:
-    arguments = b, SUBSET_MASS * b.theory.limit, "L_subset", SUBSET_MASS
+def _subset(s: Setting) -> list[bl.Claim]:
+    arguments = s, SUBSET_MASS * s.theory.limit, "L_subset", SUBSET_MASS
     return [strong_law(*arguments), clt(*arguments)]
 
 
-def _subset_control(b: Setting) -> bl.Claim:
-    limit = SUBSET_MASS * b.theory.limit
+def _subset_control(s: Setting) -> bl.Claim:
+    limit = SUBSET_MASS * s.theory.limit
     return bl.all_of(
-        "variance m(B)² λ, as for m(B) L_n", [clt(b, limit, "L_subset", SUBSET_MASS, SUBSET_MASS * limit)]
+        "variance m(B)² λ, as for m(B) L_n", [clt(s, limit, "L_subset", SUBSET_MASS, SUBSET_MASS * limit)]
     )
 
 
-SUBSET = bl.all_of(
+SUBSET = claim(
     "subset",
-    on_setting(_subset),
+    _subset,
     title="The dishes in a subset",
     statement=r"Theorems 4 and 5 hold for the dishes in a set $B$, with $m(B)\,\lambda$ in place of "
     r"$\lambda$. "
     rf"Here $m(B) = {SUBSET_MASS}$.",
     source="Theorem 7",
-    paper=PAPER,
     processes=["dishes"],
     needs=[COUNTS, "subset"],
-    control=on_setting(_subset_control),
-    outside=on_setting(outside_condition_5),
-    refuses=on_setting(needs_growth),
+    control=_subset_control,
+    outside=outside_condition_5,
+    refuses=needs_growth,
 )
 
 
-def _estimator(b: Setting, variance: float | None = None) -> list[bl.Claim]:
-    variance = variance or 1 / b.theory.limit
-    statistic, moments, constants = estimator_law(b, b.theory.limit, variance)
-    width, seen = special.ndtri(1 - TEST_SIZE / 2) * sqrt(variance), b.s["L"] > 0
+def _estimator(s: Setting, variance: float | None = None) -> list[bl.Claim]:
+    variance = variance or 1 / s.theory.limit
+    statistic, moments, constants = estimator_law(s, s.theory.limit, variance)
+    width, seen = special.ndtri(1 - TEST_SIZE / 2) * sqrt(variance), s["L"] > 0
     law = stats.norm(0, sqrt(variance))
     return [
         bl.converges_in_law("the law", statistic, law, moments=moments, constants=constants, given=seen),
@@ -154,15 +156,15 @@ def _estimator(b: Setting, variance: float | None = None) -> list[bl.Claim]:
     ]
 
 
-def _estimator_control(b: Setting) -> bl.Claim:
-    if abs(log(b.theory.limit)) < 0.1:
-        return bl.all_of("twice the variance", _estimator(b, 2 / b.theory.limit)[:1])
-    return bl.all_of("variance λ, as for L_n, in place of 1/λ", _estimator(b, b.theory.limit)[:1])
+def _estimator_control(s: Setting) -> bl.Claim:
+    if abs(log(s.theory.limit)) < 0.1:
+        return bl.all_of("twice the variance", _estimator(s, 2 / s.theory.limit)[:1])
+    return bl.all_of("variance λ, as for L_n, in place of 1/λ", _estimator(s, s.theory.limit)[:1])
 
 
-BETA_HAT = bl.all_of(
+BETA_HAT = claim(
     "beta-hat",
-    on_setting(_estimator),
+    _estimator,
     title="The limit law of the estimator of β",
     statement=r"With $\hat\beta_n = \log L_n / \log n$, "
     r"$\sqrt{a_n} \log n\,(\hat\beta_n - \log(\lambda a_n) / \log n) \to N(0, 1/\lambda)$, "
@@ -170,69 +172,62 @@ BETA_HAT = bl.all_of(
     r"The centre is $\beta + \log\lambda / \log n$ for $\beta > 0$, "
     r"and $(\log\log n + \log\lambda) / \log n$ for $\beta = 0$.",
     source="Introduction",
-    paper=PAPER,
     processes=COUNTING,
-    control=on_setting(_estimator_control),
-    outside=on_setting(outside_condition_5),
-    refuses=on_setting(needs_growth),
-    curves=on_setting(curves.estimates),
-    required_n=on_setting(counts.required, measures=counts.estimator_distances),
+    control=_estimator_control,
+    outside=outside_condition_5,
+    refuses=needs_growth,
+    curves=curves.estimates,
+    required_n=partial(counts.required, measures=counts.estimator_distances),
 )
 
 
-def _consistency(b: Setting) -> list[bl.Claim]:
-    s = b.s
+def _consistency(s: Setting) -> list[bl.Claim]:
     estimates, bounds = np.log(np.maximum(s["L"], 1)) / np.log(s.n), (s["log_L_low"], s["log_L_high"])
     return [
-        bl.converges_to("β̂", estimates, b.beta, almost_surely=bounds, scale=1, given=followed(s, "log_L"))
+        bl.converges_to("β̂", estimates, s.beta, almost_surely=bounds, scale=1, given=followed(s, "log_L"))
     ]
 
 
-BETA_HAT_CONSISTENT = bl.all_of(
+BETA_HAT_CONSISTENT = claim(
     "beta-hat-consistent",
-    on_setting(_consistency),
+    _consistency,
     title="Strong consistency of the estimator of β",
     statement=r"$\hat\beta_n = \log L_n / \log n \to \beta$ almost surely.",
     source="Introduction",
-    paper=PAPER,
     processes=COUNTING,
     needs=[COUNTS],
-    refuses=on_setting(needs_growth),
+    refuses=needs_growth,
 )
 
 
 # Lemmas 2 and 3, on how fast new dishes dry up.
 
 
-def _rate_orders(b: Setting, exponent: float) -> list[bl.Claim]:
+def _rate_orders(s: Setting, exponent: float) -> list[bl.Claim]:
     """Each ratio that Lemma 2 bounds has a finite limit, which the samplers' own Λ must approach."""
-    s, theory = b.s, b.theory
+    theory = s.theory
     total, step = theory.c + s.n * s["R_mean"], s["R_first"][:, None]
-    model = parameters(theory.alpha, b.beta, theory.c)
+    model = parameters(theory.alpha, s.beta, theory.c)
     rate, next_rate = (new_dish_rates(model, at.ravel()).reshape(at.shape) for at in (total, total + step))
     leading = theory.rate_constant * (theory.r * s.n) ** exponent
     remainder = total * (rate / (theory.rate_constant * total**exponent) - 1)
     return [
-        bl.converges_to("x h(x)", remainder, b.beta * (b.beta - 1) / 2, scale=1),
+        bl.converges_to("x h(x)", remainder, s.beta * (s.beta - 1) / 2, scale=1),
         bl.converges_to("Λ_n", rate / leading, 1),
         bl.converges_to("the step", (rate - next_rate) * theory.r * s.n / (-exponent * step * leading), 1),
     ]
 
 
-RATE_BOUNDS = bl.all_of(
+RATE_BOUNDS = claim(
     "rate-bounds",
-    on_setting(lambda b: _rate_orders(b, b.beta - 1)),
+    lambda s: _rate_orders(s, s.beta - 1),
     title="The rate of new dishes",
     statement=r"$\Lambda_n = C D_n^{\beta-1}(1 + h(D_n))$ with $x\,h(x)$ bounded, "
     r"$\Lambda_n = O(n^{\beta-1})$ and $|\Lambda_{n+1} - \Lambda_n| = O(R_{n+1} n^{\beta-2})$. Each ratio is "
     r"checked against its finite limit; that of $x\,h(x)$ is $\beta(\beta - 1)/2$.",
     source="Lemma 2",
-    paper=PAPER,
-    processes=["paths"],
     needs=["early"],
-    control=on_setting(
-        lambda b: bl.all_of("one more power of n: Λ_n = O(n^(β−2))", _rate_orders(b, b.beta - 2))
-    ),
+    control=lambda s: bl.all_of("one more power of n: Λ_n = O(n^(β−2))", _rate_orders(s, s.beta - 2)),
     refuses=lambda s: unmet((s.n[-1] <= 1e9, "n ≤ 1e9, past which h is lost to rounding")),
 )
 
@@ -246,36 +241,35 @@ def _bursts_stop(s: bl.Samples, name: str, size: int) -> bl.Claim:
     )
 
 
-def _finite_menu(b: Setting) -> list[bl.Claim]:
-    s, theory = b.s, b.theory
-    claims = [_bursts_stop(s, "large bursts", burst_size(b.beta))]
-    if b.beta < 0:
+def _finite_menu(s: Setting) -> list[bl.Claim]:
+    theory = s.theory
+    claims = [_bursts_stop(s, "large bursts", burst_size(s.beta))]
+    if s.beta < 0:
         # E e^L = E exp((e − 1) Σ Λ_j), which is largest when every weight is at its least.
-        bound = (np.e - 1) * replace(theory, r=b.model.weights.low).expected_dishes(1e300)
+        bound = (np.e - 1) * expected_dishes(replace(theory, r=s.model.weights.low), 1e300)
         claims.append(bl.has_moments("E e^L over its bound", np.exp(s["L"] - bound), 1.0, at_most=True))
-    if b.beta < 0 and b.unit:
-        mean = -theory.alpha * theory.c / b.beta
-        constants = [bl.Constant("E L", mean, lambda n: b.exact.dishes(n)[::2], s["L"][:, -1])]
+    if s.beta < 0 and s.unit:
+        mean = -theory.alpha * theory.c / s.beta
+        constants = [bl.Constant("E L", mean, lambda n: s.exact.dishes(n)[::2], s["L"][:, -1])]
         claims.append(bl.converges_in_law("L", s["L"], stats.poisson(mean), constants=constants))
     return claims
 
 
-def _menu_control(b: Setting) -> bl.Claim:
-    if b.beta < 0:
-        return bl.converges_in_law("L is Poisson(α), as L_1 is", b.s["L"], stats.poisson(b.model.alpha))
-    return _bursts_stop(b.s, "bursts smaller by one stop too", burst_size(b.beta) - 1)
+def _menu_control(s: Setting) -> bl.Claim:
+    if s.beta < 0:
+        return bl.converges_in_law("L is Poisson(α), as L_1 is", s["L"], stats.poisson(s.model.alpha))
+    return _bursts_stop(s, "bursts smaller by one stop too", burst_size(s.beta) - 1)
 
 
-FINITE_MENU = bl.all_of(
+FINITE_MENU = claim(
     "finite-menu",
-    on_setting(_finite_menu),
+    _finite_menu,
     title="New dishes dry up",
     statement=r"$N_i > 1/(1 - \beta)$ only finitely often. For $\beta < 0$, $L = \sup L_n$ has "
     r"$E e^L < \infty$, and for $R \equiv 1$ it is $\mathrm{Poisson}(-\alpha c / \beta)$.",
     source="Lemma 3",
-    paper=PAPER,
     processes=["dishes"],
     needs=["bursts"],
-    control=on_setting(_menu_control),
+    control=_menu_control,
     refuses=lambda s: unmet((len(s.n) > 1, "two rungs of n or more")),
 )

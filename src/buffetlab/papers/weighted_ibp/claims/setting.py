@@ -1,7 +1,6 @@
 """A scenario's buffet with its closed forms and exact moments, and the hypotheses that it meets."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import inf, isfinite, sqrt
 from typing import Any
@@ -21,14 +20,13 @@ CHECKS = "checks"
 FAR_SDS = 40
 
 
-@dataclass(frozen=True)
-class Setting:
-    s: bl.Samples
+class Setting(bl.Samples):
+    """The `s` of this paper's claims."""
 
     @cached_property
     def model(self) -> bl.WeightedIBP:
-        given = self.s.parameters
-        return buffet(self.s.n, self.s.shared, given["alpha"], given["beta"], given["c"], given["weights"])
+        given = self.parameters
+        return buffet(self.n, self.shared, given["alpha"], given["beta"], given["c"], given["weights"])
 
     @cached_property
     def theory(self) -> Parameters:
@@ -79,7 +77,7 @@ class Setting:
     def tail_index(self) -> float:
         """Below 2 if the variance is infinite."""
         drift = self._family("drifting")
-        spec = drift["base"] if drift else self.s.parameters["weights"]
+        spec = drift["base"] if drift else self.parameters["weights"]
         return spec["pareto"][1] if isinstance(spec, dict) and "pareto" in spec else inf
 
     @property
@@ -92,17 +90,28 @@ class Setting:
 
     def horizon(self, n: float) -> float:
         """The m of E(Z | F_m), which stands for Z. It is infinite past the rungs, or for constant weights."""
-        last = self.s.n[-1]
-        return inf if self.constant or n > last else float(np.ceil(self.s.parameters["horizon"] * last))
+        last = self.n[-1]
+        return inf if self.constant or n > last else float(np.ceil(self.parameters["horizon"] * last))
 
     def _family(self, name: str) -> Any:
-        spec = self.s.parameters["weights"]
+        spec = self.parameters["weights"]
         return spec.get(name) if isinstance(spec, dict) else None
 
 
-def on_setting(function: Callable[..., Any], **keywords: Any) -> Callable[[bl.Samples], Any]:
-    """A function of the setting, as the function of s that a claim takes."""
-    return lambda s: function(Setting(s), **keywords)
+def claim(
+    name: str,
+    statement_of: Callable[[Setting], bl.Claim | Sequence[bl.Claim]],
+    paper: str = PAPER,
+    processes: Sequence[str] = ("paths",),
+    **keywords: Any,
+) -> bl.Claim:
+    """`all_of`, where each function gets a `Setting` as its s."""
+    given: Any = {key: on_setting(value) if callable(value) else value for key, value in keywords.items()}
+    return bl.all_of(name, on_setting(statement_of), paper=paper, processes=processes, **given)
+
+
+def on_setting[Found](function: Callable[[Setting], Found]) -> Callable[[bl.Samples], Found]:
+    return lambda s: function(s if isinstance(s, Setting) else Setting(**vars(s)))
 
 
 def unmet(*conditions: tuple[Any, str]) -> str | None:
@@ -110,24 +119,24 @@ def unmet(*conditions: tuple[Any, str]) -> str | None:
     return next((text for holds, text in conditions if not holds), None)
 
 
-def outside_condition_5(b: Setting) -> str | None:
+def outside_condition_5(s: Setting) -> str | None:
     """E|R̄_n − r| is of order n^(1/a − 1) for a tail index a < 2, and must be o(n^(−β/2))."""
-    light = isfinite(b.theory.q) or (b.tail_index < inf and b.beta / 2 < 1 - 1 / b.tail_index)
+    light = isfinite(s.theory.q) or (s.tail_index < inf and s.beta / 2 < 1 - 1 / s.tail_index)
     return unmet(
-        (light, "the weights' tail is too heavy"), (b.decay > b.beta / 2, "the weights drift too slowly")
+        (light, "the weights' tail is too heavy"), (s.decay > s.beta / 2, "the weights drift too slowly")
     )
 
 
-def outside_theorem_8(b: Setting) -> str | None:
+def outside_theorem_8(s: Setting) -> str | None:
     return unmet(
-        (b.beta < 0.5 or b.unit, "β ≥ 1/2 and the weights are not all 1"),
-        (isfinite(b.model.weights.high), "the weights are unbounded"),
+        (s.beta < 0.5 or s.unit, "β ≥ 1/2 and the weights are not all 1"),
+        (isfinite(s.model.weights.high), "the weights are unbounded"),
     )
 
 
-def outside_proof(b: Setting) -> str | None:
+def outside_proof(s: Setting) -> str | None:
     """(H1) and (H2) of docs/proof.md."""
     return unmet(
-        (isfinite(b.theory.q), "E R² is infinite"),
-        (b.decay > b.beta - 0.5 + 1e-12, "the weights drift too slowly"),
+        (isfinite(s.theory.q), "E R² is infinite"),
+        (s.decay > s.beta - 0.5 + 1e-12, "the weights drift too slowly"),
     )

@@ -9,17 +9,12 @@ import pandas as pd
 lazy from matplotlib.axes import Axes
 
 import buffetlab as bl
-from buffetlab.papers.weighted_ibp.claims.setting import Setting
+from buffetlab.papers.weighted_ibp.claims.setting import Setting, on_setting
 from buffetlab.plots import panels
 from buffetlab.report import composing, drawing
-from buffetlab.report.composing import NOISE, STANDARDISED, Choice, Panel, Rows, at_rungs, settings, then
+from buffetlab.report.composing import NOISE, STANDARDISED, Choice, Panel, Rows, at_rungs, then
 
-# Read back from scenarios.csv, the column is text.
-CONSTANT = "constant in [True, 'True']"
-UNIT, RANDOM = f"{CONSTANT} and r == 1", "q > 1.0001 * r**2"
-BIASED = "beta > 0 and abs(r - 1) > 1e-5"
-KAPPA, MODEL, BUFFET = "q / r**2", ("beta", "weights"), ("alpha", "c")
-
+BUFFET = ("alpha", "c")
 BERTI = "Berti et al. (2015)"
 DISHES = r"$L_n$ is the number of dishes that $n$ customers have tried"
 NORMING = r"$\lambda$ is the limit of $L_n / a_n$, where $a_n = n^\beta$, or $\log n$ if $\beta = 0$"
@@ -35,7 +30,6 @@ KS_SAYS = (
     "exact mean and variance, which leaves only its shape. A sample of the limit itself, as large as the "
     "panel's smallest, stays below the dotted line 99 times in 100."
 )
-WORST_SAYS = "The worst relative error at any $m$ from $n$ on, capped at 1 and averaged over paths."
 BOUNDS = f"Bars are 99% bounds, and values too small for the axis lie at its foot. {GREY}"
 KOLMOGOROV_99 = 1.6276
 OPEN: dict[str, Any] = {"markerfacecolor": "none", "markeredgewidth": 0.6, "markersize": 4.2}
@@ -50,46 +44,32 @@ def composed(
     )
 
 
+def random(table: pd.DataFrame) -> pd.Series:
+    return table.q > 1.0001 * table.r**2
+
+
+def biased(table: pd.DataFrame) -> pd.Series:
+    return (table.beta > 0) & ((table.r - 1).abs() > 1e-5)
+
+
+def on_all_paths(rows: pd.DataFrame) -> pd.Series:
+    """The statement's measures, standardised ones too."""
+    return (rows.role == "statement") & (rows.given_cell == "")
+
+
 def given(condition: Callable[[Setting], object]) -> Callable[[bl.Samples], bool]:
-    return lambda s: bool(condition(Setting(s)))
-
-
-def by_scenario(rows: pd.DataFrame) -> pd.DataFrame:
-    """With each scenario's entry in a legend, which names the horizon only if nothing else differs."""
-    lines = rows.label.map(settings(rows)[1])
-    short = lines.str.replace(r", horizon .*", "", regex=True)
-    return rows.assign(line=short if short.nunique() == lines.nunique() else lines)
-
-
-def errors(axes: Axes, rows: pd.DataFrame, name: str = "mean error") -> None:
-    # One floor for all panels, since neighbours may come to share their scale.
-    rows = by_scenario(rows).assign(distance=rows.distance.clip(lower=rows.tolerance / 1000))
-    drawing.distances(axes, rows, "line", name)
-
-
-def worst(title: str, choice: Choice, part: str = ".*") -> Panel:
-    rows = choice.evidence("worst later error", part)
-    return Panel(title, rows, partial(errors, name="worst later error"), WORST_SAYS)
-
-
-def ks(title: str, choice: Choice, part: str = ".*") -> Panel:
-    return Panel(title, choice.evidence("(standardised )?KS", part), ks_lines, KS_SAYS)
+    return lambda s: bool(on_setting(condition)(s))
 
 
 def ks_lines(axes: Axes, rows: pd.DataFrame) -> None:
-    rows = by_scenario(rows)
-    own, shaped = (rows[rows.name == name] for name in ("KS", "standardised KS"))
+    own, shaped = rows[rows.kind != "shape"], rows[rows.kind == "shape"]
     # The noise level stands in for the bounds, most of which reach down to 0.
-    drawing.distances(axes, own.assign(lower=np.nan, upper=np.nan), "line", spanning=rows)
-    for index, label in enumerate(own.line.unique()):
-        line = shaped[shaped.line == label]
+    drawing.distances(axes, own.assign(lower=np.nan, upper=np.nan), "legend", spanning=rows)
+    for index, label in enumerate(own.legend.unique()):
+        line = shaped[shaped.legend == label]
         axes.plot(line.n, line.distance, **panels.series(index, linestyle=""), **OPEN)
     if len(shaped):
         axes.plot([], [], "o", color="0.35", label=STANDARDISED, **OPEN)
-    noise_level(axes, rows)
-
-
-def noise_level(axes: Axes, rows: pd.DataFrame) -> None:
     axes.axhline(KOLMOGOROV_99 / np.sqrt(rows.replicates.min()), **panels.guide(linestyle=":"), label=NOISE)
 
 
@@ -145,3 +125,11 @@ def name_strips(axes: Axes, names: list[str]) -> None:
 def against_n(axes: Axes, rows: pd.DataFrame, ylabel: str) -> None:
     axes.set_ylabel(ylabel)
     drawing.n_axis(axes, most=4, spanning=(rows.n.min(), rows.n.max()))
+
+
+def commonest(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """The scenarios that share the most usual values of `keys`."""
+    if rows.empty or not keys:
+        return rows
+    groups = (group for _, group in rows.groupby(list(keys), sort=False, dropna=False))
+    return max(groups, key=lambda group: group.scenario.nunique())

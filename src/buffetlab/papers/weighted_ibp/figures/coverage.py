@@ -13,11 +13,11 @@ lazy from matplotlib.patches import Patch
 import buffetlab as bl
 from buffetlab.engine.judging import records
 from buffetlab.papers.weighted_ibp.figures import common
-from buffetlab.papers.weighted_ibp.figures.common import BERTI, BIASED, GREY, RANDOM, UNIT, composed
+from buffetlab.papers.weighted_ibp.figures.common import BERTI, GREY, commonest, composed
 from buffetlab.papers.weighted_ibp.figures.shapes import before_and_after
 from buffetlab.plots import panels
 from buffetlab.report import drawing
-from buffetlab.report.composing import ALONE, Choice, Panel, at_rungs, commonest, joined, with_numbers
+from buffetlab.report.composing import ALONE, Choice, Panel, at_rungs, joined, with_numbers
 from buffetlab.report.text import at, number
 
 # Whether intervals cover: as n grows, one by one, on an empty buffet, and in the library's fit.
@@ -25,17 +25,15 @@ from buffetlab.report.text import at, number
 INTERVAL = rf"the interval $\bar K_n \pm u\,\hat\sigma_n / \sqrt{{n}}$ for $Z$ of Section 5.1 of {BERTI}"
 _BARS = f"Bars are 99% intervals. {GREY}"
 
-_WEIGHTED = Choice("interval-coverage", "inside", ["beta >= 0", RANDOM], best="horizon")
-_UNWEIGHTED = Choice("interval-coverage", UNIT, ["beta >= 0"], unlike=_WEIGHTED)
-_PAST = Choice(
-    "interval-coverage", "not inside", [BIASED, common.CONSTANT], "interval-corrected", best="r - 99 * beta"
-)
-_CORRECTED = Choice(
-    "interval-corrected",
-    prefer=[BIASED, "beta >= 0.5", common.CONSTANT],
-    beside="interval-coverage",
-    best=_PAST.best,
-)
+
+def _unit(table: pd.DataFrame) -> pd.Series:
+    return table.constant.eq(True) & (table.r == 1)
+
+
+_WEIGHTED = Choice("interval-coverage", "weighted-interval", lambda table: table.inside & ~_unit(table))
+_UNWEIGHTED = Choice("interval-coverage", "unweighted-interval", _unit)
+_PAST = Choice("interval-coverage", "biased-interval", lambda table: ~table.inside)
+_CORRECTED = Choice("interval-corrected", "biased-interval")
 _CASES = (
     ("Theorem 8", _UNWEIGHTED, ""),
     ("Theorem 8", _WEIGHTED, ""),
@@ -52,7 +50,7 @@ COVERAGE_BY_N = composed(
     "coverage-by-n",
     ["interval-coverage", "interval-corrected"],
     f"Coverage of {INTERVAL}, as $n$ grows. {common.MEAN}.",
-    [Panel(title, choice.evidence("coverage .*"), _levels, says) for title, choice, says in _CASES],
+    [Panel(title, choice.evidence("coverage"), _levels, says) for title, choice, says in _CASES],
     closing=f"{common.HORIZON} {_BARS}",
     height=2.2,
 )
@@ -90,9 +88,8 @@ def _both_coverages(axes: Axes, rows: pd.DataFrame) -> None:
     drawing.estimates(axes, rows.assign(line=lines), "line", f"coverage, level {rows.target.iloc[0]:g}")
 
 
-_EMPTIEST = "alpha * c / beta - r / 1000"
-_EMPTY = Choice("empty-buffet", beside="interval-coverage", best=_EMPTIEST)
-_REPAIRED = Choice("interval-repaired", beside="interval-coverage", best=_EMPTIEST)
+_EMPTY = Choice("empty-buffet", "empty-buffet")
+_REPAIRED = Choice("interval-repaired", "empty-buffet")
 
 EMPTY_BUFFET = composed(
     "empty-buffet",
@@ -120,8 +117,8 @@ EMPTY_BUFFET = composed(
         Panel(
             "The interval",
             joined(
-                _REPAIRED.evidence("coverage .*", claim="interval-coverage"),
-                _REPAIRED.evidence("coverage .*"),
+                _REPAIRED.evidence("coverage", claim="interval-coverage"),
+                _REPAIRED.evidence("coverage"),
             ),
             _both_coverages,
             r"There the interval $\bar K_n \pm u\,\hat\sigma_n / \sqrt{n}$ always covers, so it has its "
@@ -134,16 +131,13 @@ EMPTY_BUFFET = composed(
 
 
 def _rates(axes: Axes, rows: pd.DataFrame) -> None:
-    rows = common.by_scenario(rows)
     parts = list(rows.part.unique())
-    lines = rows.groupby(["line", "n"], sort=False)
+    lines = rows.groupby(["legend", "n"], sort=False)
     for index, ((label, _), some) in enumerate(lines):
         y = some.part.map(parts.index) + 0.6 * ((index + 0.5) / len(lines) - 0.5)
         style, reach = panels.series(index, linestyle=""), drawing.Z_99 * some.error
         axes.hlines(y, some.estimate - reach, some.estimate + reach, color=style["color"], linewidth=0.6)
-        axes.plot(
-            some.estimate, y, **style, label=f"{label}, {at(some.n.iloc[0])}".removeprefix(f"{ALONE}, ")
-        )
+        axes.plot(some.estimate, y, **style, label=f"{label}, " * (label != ALONE) + at(some.n.iloc[0]))
     drawing.tolerance(axes, rows.tolerance.max(), rows.target.iloc[0], "x")
     axes.axvline(rows.target.iloc[0], **panels.guide(linewidth=0.4))
     common.name_strips(axes, [_FITTED.get(part, part) for part in parts])
@@ -168,7 +162,7 @@ FIT_CALIBRATION = composed(
     [
         Panel(
             "",
-            at_rungs(Choice("fit-calibration", per=common.MODEL, most=3).evidence("coverage .*"), 2),
+            at_rungs(Choice("fit-calibration", most=3).evidence("coverage"), 2),
             _rates,
         )
     ],
@@ -192,7 +186,7 @@ def _cells(results: bl.StudyResults) -> pd.DataFrame | None:
     rows = rows[rows.n == rows.groupby("scenario").n.transform("max")]
     if rows.empty:
         return None
-    rows = with_numbers(rows, "alpha", "beta", "c", "r")
+    rows = with_numbers(rows)
     counts = rows.groupby("scenario").claim.transform("nunique")
     rows = commonest(rows[counts == counts.max()], *common.BUFFET)
     # A panel has one target.
@@ -201,7 +195,7 @@ def _cells(results: bl.StudyResults) -> pd.DataFrame | None:
     rows = rows.assign(
         side=np.sign((rows.r - 1).round(5)),
         gap=(rows.r - 1).abs(),
-        weights=np.where(rows.constant.astype(str) == "True", "equal", "varying"),
+        weights=np.where(rows.constant.eq(True), "equal", "varying"),
         verdict=rows.verdict.mask(false_as_printed, "erratum"),
         covers=rows.target_scenario,
         coverage=rows.estimate,

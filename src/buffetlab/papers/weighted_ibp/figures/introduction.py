@@ -4,8 +4,10 @@ import pandas as pd
 
 import buffetlab as bl
 from buffetlab.engine.judging import records
+from buffetlab.papers.weighted_ibp.claims import growth, mean
 from buffetlab.papers.weighted_ibp.claims.setting import CHECKS, PAPER, PAST_THE_PAPER
 from buffetlab.papers.weighted_ibp.figures.coverage import LEVEL
+from buffetlab.report.default_figure import default_plot
 from buffetlab.report.text import at
 
 _ERRATUM_CLAIMS = ["interval-coverage", "interval-repaired", "empty-buffet"]
@@ -165,3 +167,12 @@ OWN_CHECKS = bl.Paper(
     introduction="A verdict is only as good as the samples behind it. These checks hold the samplers to "
     "laws and moments that are exact at each $n$, and the library's own intervals to their level.",
 )
+
+
+# The default figures of these claims, which would otherwise be shown only beside others.
+DEFAULTS = [
+    default_plot("dishes-clt-distance", growth.DISHES_CLT),
+    default_plot("mean-clt-distance", mean.MEAN_CLT),
+    default_plot("strong-laws", mean.MEAN_LLN),
+    default_plot("predictor-clt", mean.PREDICTOR_CLT),
+]

@@ -11,10 +11,10 @@ lazy from matplotlib.axes import Axes
 
 import buffetlab as bl
 from buffetlab.papers.weighted_ibp.figures import common
-from buffetlab.papers.weighted_ibp.figures.common import BERTI, GREY, composed
+from buffetlab.papers.weighted_ibp.figures.common import BERTI, GREY, commonest, composed
 from buffetlab.plots import panels
 from buffetlab.report import drawing
-from buffetlab.report.composing import STANDARDISED, Choice, Panel, at_rungs, commonest, then, with_numbers
+from buffetlab.report.composing import STANDARDISED, Choice, Panel, at_rungs, with_numbers
 
 # Across all scenarios: the constants of the theorems, and how large n must be for each.
 
@@ -47,15 +47,12 @@ def _required(claim: str, results: bl.StudyResults) -> pd.DataFrame:
     found = found[found.claim.isin(list(LIMITS))]
     if not (found.claim == claim).any():
         return pd.DataFrame()
-    rows = commonest(
-        found.merge(results.scenarios.rename(columns={"n": "rungs"}), on="scenario"), *common.BUFFET
-    )
-    rows = with_numbers(rows, "beta")
+    rows = found.merge(results.scenarios.drop(columns="n"), on="scenario")
+    rows = commonest(with_numbers(rows), *common.BUFFET)
     laws = rows.groupby("weights_label", sort=False).beta.nunique().nlargest(MOST_LAWS)
     rows = rows.assign(
-        n=rows.n.fillna(rows.rungs.map(lambda rungs: float(str(rungs).split()[-1]))),
+        n=rows.n.fillna(rows.last_n),
         line=rows.weights_label.map({law: index for index, law in enumerate(laws.index)}),
-        label=rows.label.str.replace(r", \$\\beta.*?\$(, .*?\$), .*", r"\1", regex=True),
     )
     rows = rows[(rows.claim == claim) & rows.line.notna()].drop_duplicates(["line", "beta"])
     return rows.sort_values(["line", "beta"])[
@@ -221,10 +218,8 @@ _LARGEST_SCORE = 30
 
 
 def _cells(axes: Axes, rows: pd.DataFrame) -> None:
-    cell = rows.name.str.partition(" | ")[2]
-    variables = list(cell.str.split().str[0].unique())
-    place = cell.map({name: k + variables.index(name.split()[0]) for k, name in enumerate(cell.unique())})
-    shaped = rows.name.str.startswith("standardised")
+    variables, shaped = list(rows.given_variable.unique()), rows.kind == "shape"
+    place = rows.given_cell.factorize()[0] + rows.given_variable.map(variables.index)
     for role, style in _ROLES.items():
         some = (rows.role == role) & ~shaped
         if some.any():
@@ -238,17 +233,12 @@ def _cells(axes: Axes, rows: pd.DataFrame) -> None:
         panels.log_axis(axes, "y", spanning=(rows.estimate.min(), 1))
 
 
-def _cell_panels(measure: str, roles: str, says: str) -> list[Panel]:
-    choices = [Choice(claim, prefer=["inside", common.RANDOM], best="q / r**2 + beta") for claim in _STABLE]
-    return [
-        Panel(
-            _STABLE[choice.claim] + ", {n}",
-            at_rungs(choice.evidence(rf"(standardised )?{measure} \| .*", roles=roles)),
-            _cells,
-            says,
-        )
-        for choice in choices
-    ]
+def _cell_panels(quantity: str, roles: list[str], says: str) -> list[Panel]:
+    def in_cells(rows: pd.DataFrame) -> pd.Series:
+        return rows.role.isin(roles) & (rows.given_cell != "")
+
+    chosen = {claim: Choice(claim, "stability").evidence(quantity, keep=in_cells) for claim in _STABLE}
+    return [Panel(title + ", {n}", at_rungs(chosen[claim]), _cells, says) for claim, title in _STABLE.items()]
 
 
 STABILITY_CELLS = composed(
@@ -260,11 +250,11 @@ STABILITY_CELLS = composed(
     f"{common.GAP}.",
     _cell_panels(
         "KS",
-        ".*",
+        list(_ROLES),
         "The Kolmogorov-Smirnov (KS) distance in each cell. The control has the right law, but $K_1$ fixes "
         "it.",
     ),
-    _cell_panels("variance", "statement", "The variance in each cell."),
+    _cell_panels("variance", ["statement"], "The variance in each cell."),
     closing="Open marks have the statistic standardised by its exact mean and variance. "
     f"{GREY} Replicates are counted per cell.",
     height=1.6,
@@ -342,31 +332,4 @@ SAMPLER_CHECKS = _exact_tests(
         "mean-exact": r"$\bar K_n$ and $Z$, no weights",
         "independent-replicates": "Independent replicates",
     },
-)
-
-
-def _poisson(axes: Axes, rows: pd.DataFrame) -> None:
-    for role, some in rows.groupby("role", sort=False):
-        axes.plot(some.n, some.estimate, _ROLES[str(role)], markersize=3, label=role)
-    drawing.tolerance(axes, rows.tolerance.max())
-    common.noise_level(axes, rows)
-    panels.log_axis(axes, "y", spanning=(rows.estimate.min(), 1))
-    common.against_n(axes, rows, "KS distance")
-
-
-def _past_the_first(rows: pd.DataFrame) -> pd.DataFrame:
-    """A log log axis has no place for n = 1."""
-    return rows[rows.n > 1] if rows.n.max() > 1 else rows
-
-
-_EVERY = Choice("dishes-exact", per=["scenario"], most=100)
-
-DISHES_EXACT = composed(
-    "dishes-exact",
-    ["dishes-exact"],
-    f"{common.DISHES}; given the weights it is Poisson. Each mark is its Kolmogorov-Smirnov (KS) distance "
-    "from that law in one scenario at one $n$, after a randomised probability transform. An exact law "
-    f"stays below the dotted line 99 times in 100. The control has a mean that is a quarter too high. {GREY}",
-    [Panel("", then(_EVERY.evidence("KS", roles=".*"), _past_the_first), _poisson)],
-    height=2.1,
 )

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,8 @@ from buffetlab.papers.weighted_ibp.claims.curves import FALSE_NULLS
 from buffetlab.papers.weighted_ibp.figures import common
 from buffetlab.papers.weighted_ibp.figures.common import (
     BERTI,
-    BIASED,
     ERROR_OF_MEAN,
     ERROR_OF_PREDICTION,
-    KAPPA,
-    RANDOM,
     composed,
     law_panels,
 )
@@ -28,8 +26,8 @@ from buffetlab.report.composing import Choice, Panel, Rows, joined, then
 
 # β̂ = log L_n / log n: its limit law, its bias, and the test that is built on it.
 
-_LAW = Choice("beta-hat", prefer=["inside", common.RANDOM], best="-abs(beta - 0.5)")
-_BETAS = Choice("beta-hat", prefer=["inside"], alike=[*common.BUFFET, "weights"], per=["beta"])
+_LAW = Choice("beta-hat", "typical-growth")
+_BETAS = Choice("beta-hat", "growth-by-beta", most=4)
 _GAP = max(FALSE_NULLS)
 _QQ, _, _HISTOGRAM = common.law_panels(_LAW, "T_n", "the law", rungs=1)
 
@@ -55,7 +53,16 @@ BETA_HAT = composed(
     rf"The estimator $\hat\beta_n = \log L_n / \log n$ of {common.BERTI}. {common.DISHES}, and "
     f"{common.NORMING}. By their Theorem 5, "
     r"$T_n = \sqrt{\lambda a_n} \log n\,(\hat\beta_n - \log(\lambda a_n) / \log n)$ tends to $N(0, 1)$.",
-    [_QQ, _HISTOGRAM, common.ks("Distance from the limit", _BETAS, "the law")],
+    [
+        _QQ,
+        _HISTOGRAM,
+        Panel(
+            "Distance from the limit",
+            _BETAS.evidence("KS", "the law", keep=common.on_all_paths),
+            common.ks_lines,
+            common.KS_SAYS,
+        ),
+    ],
     [
         Panel(
             "Centre",
@@ -66,7 +73,7 @@ BETA_HAT = composed(
         ),
         Panel(
             "Size of the test",
-            _BETAS.evidence("coverage .*"),
+            _BETAS.evidence("coverage"),
             _size,
             r"How often the nominal 5% test rejects the true $\beta$.",
         ),
@@ -114,7 +121,7 @@ DISHES_PATHS = composed(
     [
         Panel(
             "",
-            Choice("dishes-lln", prefer=[RANDOM], per=["beta"], most=3).curves("path", "band"),
+            Choice("dishes-lln", "growth-paths", most=3).curves("path", "band"),
             _dish_paths,
             each="scenario",
         )
@@ -152,7 +159,7 @@ def _matrix(data: pd.DataFrame) -> Figure:
     return figure
 
 
-_ONE_BUFFET = Choice("dishes-lln", f"alpha <= {ONES}", [RANDOM], best="-abs(beta - 0.5)")
+_ONE_BUFFET = Choice("dishes-lln", "typical-growth", lambda table: table.alpha <= ONES)
 
 BUFFET_MATRIX = composed(
     "buffet-matrix",
@@ -167,7 +174,7 @@ BUFFET_MATRIX = composed(
             _tastings,
         )
     ],
-    when=common.given(lambda b: b.model.alpha <= ONES),
+    when=common.given(lambda s: s.model.alpha <= ONES),
     draw=_matrix,
 )
 
@@ -179,7 +186,7 @@ def _mean_paths(axes: Axes, rows: pd.DataFrame) -> None:
     common.against_n(axes, rows, r"$\bar K_n$, and its limit $Z$")
 
 
-_MEANS = Choice("mean-clt", prefer=["inside", "beta > 0"], per=["constant"], best="-abs(beta - 0.25)")
+_MEANS = Choice("mean-clt", "mean-paths", most=2)
 
 MEAN_PATHS = composed(
     "mean-paths",
@@ -203,8 +210,8 @@ MEAN_PATHS = composed(
 _KAPPA = r"$\kappa = E R^2 / (E R)^2$ says how much the weights vary"
 _SLOWLY = r"For $\beta > 0$ and $E R \neq 1$ the centre is off by a term of order $n^{\beta - 1/2}$."
 _COUNT = r"(L_n - \lambda a_n) / \sqrt{\lambda a_n}"
-_FAST = Choice("dishes-clt", prefer=["inside", RANDOM], best="rungs - 20 * abs(beta - 0.5)")
-_SLOW = Choice("dishes-clt", prefer=["inside", RANDOM], unlike=_FAST, best="-beta")
+_FAST = Choice("dishes-clt", "typical-growth")
+_SLOW = Choice("dishes-clt", "slow-growth", skip=1)
 
 DISHES_SHAPE = composed(
     "dishes-clt-shape",
@@ -220,16 +227,14 @@ def _with_kappa(source: Rows, results: bl.StudyResults) -> pd.DataFrame:
     if (rows := source(results)).empty:
         return rows
     setting = results.scenarios.set_index("scenario").loc[rows.scenario.iloc[0]]
-    return rows.assign(label=rows.label + rf", $\kappa = {setting.q / setting.r**2:.3g}$")
+    return rows.assign(also=rf"$\kappa = {setting.q / setting.r**2:.3g}$")
 
 
-def _two_buffets(claim: str, statistic: str, where: str = "") -> list[list[Panel]]:
-    """The most variable weights, and the largest β at which the mean weight makes a bias."""
-    varied = Choice(claim, where, ["inside"], best=KAPPA)
-    slow = Choice(claim, where, ["inside", BIASED], unlike=varied, best="beta")
+def _two_buffets(claim: str, statistic: str, tag: str, **where: Any) -> list[list[Panel]]:
+    """Weights that vary much, and a β at which the mean weight makes a bias."""
     return [
         [replace(panel, rows=partial(_with_kappa, panel.rows)) for panel in law_panels(choice, statistic)]
-        for choice in (varied, slow)
+        for choice in (Choice(claim, "varied-weights", **where), Choice(claim, tag, skip=1, **where))
     ]
 
 
@@ -238,7 +243,7 @@ MEAN_SHAPE = composed(
     ["mean-clt"],
     rf"The law of ${ERROR_OF_MEAN}$, which by Theorem 8 of {BERTI} tends to $N(0, 1)$. {common.MEAN}; "
     rf"$\hat\sigma_n^2$ estimates the path's own variance, and {_KAPPA}. {common.HORIZON}",
-    *_two_buffets("mean-clt", ERROR_OF_MEAN),
+    *_two_buffets("mean-clt", ERROR_OF_MEAN, "slow-mean"),
     closing=_SLOWLY,
 )
 
@@ -248,9 +253,9 @@ PREDICTION_SHAPE = composed(
     rf"The law of ${ERROR_OF_PREDICTION}$, which by Theorem 8 of {BERTI} tends to $N(0, 1)$. Here "
     rf"{common.GAP} is the error of the mean number of dishes as a forecast for the next customer, and "
     rf"$\hat\tau_n^2$ estimates the path's own variance; {_KAPPA}.",
-    *_two_buffets("prediction-clt", ERROR_OF_PREDICTION, RANDOM),
+    *_two_buffets("prediction-clt", ERROR_OF_PREDICTION, "slow-prediction", where=common.random),
     closing=_SLOWLY,
-    when=common.given(lambda b: b.random),
+    when=common.given(lambda s: s.random),
 )
 
 
@@ -267,7 +272,7 @@ def _on_log_scale(axes: Axes, rows: pd.DataFrame, statistic: str) -> None:
     panels.log_axis(axes, "y", spanning=(peak / 400, peak))
 
 
-_MIXED = Choice("mean-mixture", prefer=["inside"], best="-alpha")
+_MIXED = Choice("mean-mixture")
 
 MEAN_MIXTURE = composed(
     "mean-mixture",
@@ -315,11 +320,8 @@ def _corrected(title: str, choice: Choice, statistic: str, says: str) -> Panel:
     return Panel(title, rows, draw, says, each="scenario")
 
 
-_PAST = ["inside", BIASED, "beta >= 0.5"]
-_FOR_MEAN = Choice(
-    "mean-clt-corrected", prefer=_PAST, per=["constant"], best="abs(r - 1) - 9 * abs(beta - 0.6)"
-)
-_FOR_GAP = Choice("prediction-clt-corrected", RANDOM, _PAST, best="beta")
+_FOR_MEAN = Choice("mean-clt-corrected", "corrected-mean", most=2)
+_FOR_GAP = Choice("prediction-clt-corrected", "corrected-prediction", common.random)
 
 CORRECTED_SHAPE = composed(
     "corrected-shape",
@@ -338,4 +340,65 @@ CORRECTED_SHAPE = composed(
         ),
     ],
     closing=common.HORIZON,
+)
+
+
+# Where the centre of the mean's CLT fails.
+
+
+def _errors(axes: Axes, rows: pd.DataFrame, name: str = "mean error") -> None:
+    # One floor for all panels, since neighbours may come to share their scale.
+    drawing.distances(
+        axes, rows.assign(distance=rows.distance.clip(lower=rows.tolerance / 1000)), "legend", name
+    )
+
+
+def _centres(claim: str) -> Rows:
+    """The uncut mean only informs, so it takes the tolerance of the mean that is judged."""
+    both = joined(*(_BIASED.evidence(quantity, claim=claim) for quantity in ("mean", "uncut mean")))
+    return then(both, lambda rows: rows.assign(tolerance=rows.tolerance.max())[rows.quantity == "uncut mean"])
+
+
+_BIASED = Choice("mean-clt", "biased-by-beta", common.biased, most=4)
+_PHASE, _OFF_CENTRE = Choice("mean-phase", most=4), Choice("off-centre", most=4)
+_centre = partial(_errors, name="absolute mean")
+
+MEAN_PHASE = composed(
+    "mean-phase",
+    ["mean-phase", "off-centre", "mean-clt-corrected", "mean-clt"],
+    rf"Why Theorem 8 of {BERTI} stops at $\beta = 1/2$ unless the mean weight $r$ is 1. {common.MEAN}.",
+    [
+        Panel(
+            "As in Theorem 8",
+            _centres("mean-clt"),
+            _centre,
+            rf"The mean of ${common.ERROR_OF_MEAN}$ should scale as $n^{{\beta - 1/2}}$: it dies out below "
+            r"$\beta = 1/2$, stays put there and grows above.",
+        ),
+        Panel(
+            "Less the bias",
+            _centres("mean-clt-corrected"),
+            _centre,
+            r"The same less the bias $b_n = \Lambda_n (1 - r) / (r (1 - \beta))$, where $\Lambda_n$ is the "
+            "rate of new dishes.",
+        ),
+    ],
+    [
+        Panel(
+            "Normal limits that are off centre",
+            joined(*(each.evidence("KS", keep=common.on_all_paths) for each in (_PHASE, _OFF_CENTRE))),
+            common.ks_lines,
+            r"The limit is a shifted normal law at $\beta = 1/2$, and for weights "
+            r"$1 + a\,i^{1/2 - \beta}$, though "
+            "these have $b_n = 0$. " + common.KS_SAYS,
+        ),
+        Panel(
+            r"Above $\beta = 1/2$",
+            _PHASE.evidence("error"),
+            _errors,
+            r"The mean relative error of $n^{1 - \beta} (\bar K_n - Z)$ from its constant limit.",
+        ),
+    ],
+    closing=common.BOUNDS,
+    when=common.given(lambda s: s.biased or (s.beta > 0.5 and not s.random and not s.constant)),
 )

@@ -1,4 +1,4 @@
-"""`buffetlab mixture`: a Gaussian mixture for columns of a user's file."""
+"""`buffetlab fit` and `buffetlab mixture`: the two models on a user's file."""
 
 import json
 from dataclasses import replace
@@ -12,13 +12,60 @@ from numpy.typing import NDArray
 
 from buffetlab.base.errors import InputError
 from buffetlab.base.writing import Outputs, csv_text, write_text
-from buffetlab.cli.options import FILE, FILE_KEYWORDS, file_options, force
+from buffetlab.cli.options import FILE, FILE_KEYWORDS, count, file_options, force, reading_options
 from buffetlab.inference.mixture.result import MixtureFit
 from buffetlab.plots.style import save, styled
+lazy from buffetlab.inference.files import fit_file
 lazy from buffetlab.inference.mixture.fitting import fit_mixture, prior_for_clusters
 lazy from buffetlab.inference.mixture.normals import NormalInverseGamma
 lazy from buffetlab.models.kingman.prior import PoissonKingman
 lazy from buffetlab.tables.delimited import read_columns, read_numbers
+
+# `buffetlab fit`: the weighted IBP on a user's file.
+
+
+@click.command("fit")
+@click.argument("file", type=FILE)
+@click.option("--forecast", type=count, metavar="M", help="Forecast new features in M more units.")
+@click.option("--target", type=count, metavar="K", help="Units needed to reach K features in all.")
+@click.option("--future-weight", type=float, metavar="W", help="The weight of each future unit.")
+@click.option("--beta0", type=float, metavar="B", help="Test beta = B.")
+@click.option("--core/--no-core", default=True, help="Fit a clear core of features as a part of its own.")
+@click.option("--robust/--no-robust", default=True, help="Let the intervals allow for uneven units.")
+@click.option("--effort", type=count, metavar="N", help="Compare the groups at N units.")
+@click.option("--coverage", type=click.FloatRange(0, 1), metavar="C", help="Compare them at coverage C.")
+@click.option(
+    "--level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.95,
+    show_default=True,
+    help="Of every interval.",
+)
+@click.option("--seed", "rng", type=click.IntRange(0), default=0, show_default=True, help="For simulations.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object in place of the text.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Also write the report, its JSON, tables and plots to this folder.",
+)
+@force
+@reading_options
+def fit(file: Path, as_json: bool, out: Path | None, force: bool, **options: Any) -> None:
+    """Fit the weighted IBP to a table of units and features.
+
+    FILE is a CSV, TSV, xlsx or Matrix Market file, which may be gzipped. A long table has a row for each
+    unit and feature, and a wide one a row for each unit and a column for each feature. The tables of Roary,
+    Panaroo, QIIME, BIOM and mothur, Darwin Core and MAF are known by their headings. COL is a column's
+    heading or its position from 1.
+    """
+    fitted = fit_file(file, out=out, force=force, **options)
+    click.echo(fitted.json() if as_json else fitted.text())
+    if out is not None:
+        fitted.save(out, force=force)
+        click.echo(f"Wrote the report and plots to {out}", err=True)
+
+
+# `buffetlab mixture`: a Gaussian mixture for columns of a user's file.
 
 # `buffetlab mixture`: a Gaussian mixture for columns of a user's file.
 
@@ -98,7 +145,7 @@ def step(text: str) -> float | str:
 )
 @force
 @file_options
-def command(
+def mixture(
     file: Path,
     chosen: tuple[str, ...],
     log: bool,
