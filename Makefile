@@ -28,12 +28,14 @@ lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
 
 pins: $(READY)
 	$(BIN)/uv pip compile --quiet --python $(BIN)/python --upgrade --all-extras --group dev --group browser \
 		--no-annotate --custom-compile-command 'make pins' --output-file requirements.txt pyproject.toml
+	$(MAKE) setup
 
 reproduce: $(READY)
 	$(BIN)/python -m buffetlab.study reproduce --cores $(CORES)

@@ -7,6 +7,7 @@ import yaml
 
 from buffetlab.engine.judging import judge
 from buffetlab.engine.measuring import simulated_and_measured
+from buffetlab.report.folder import write_tables
 from buffetlab.study.config import load_study
 
 
@@ -21,4 +22,4 @@ def statements(tables):
 if __name__ == "__main__":
     config, name, folder = sys.argv[1:]
     scenarios = yaml.safe_load(Path(config).read_text(encoding="utf-8"))["scenarios"]
-    tables_of({"scenarios": {name: scenarios[name]}}).write(Path(folder))
+    write_tables(tables_of({"scenarios": {name: scenarios[name]}}), Path(folder))

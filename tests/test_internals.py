@@ -8,7 +8,7 @@ import numba
 import numpy as np
 import pytest
 from packaging.requirements import Requirement
-from workflow.running import CHECKOUT, command, run
+from study.running import CHECKOUT, command, run
 
 from buffetlab.base.fingerprints import PACKAGE
 lazy from buffetlab.numerics import draws

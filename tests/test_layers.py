@@ -1,8 +1,11 @@
-"""Imports run one way, and what is tested never imports what it is tested against."""
+"""What import-linter cannot see of the layout: cycles, lazy imports, words and signatures."""
 
+import ast
+import inspect
 import re
 import subprocess
 import sys
+from annotationlib import Format
 from graphlib import TopologicalSorter
 
 import pytest
@@ -10,62 +13,26 @@ import pytest
 import buffetlab as bl
 from buffetlab.base.fingerprints import HOME, PACKAGE, imported_files
 
-LAYERS = [
-    "commands",
-    "pipeline",
-    "papers",
-    "verification.py",
-    "report",
-    "study",
-    "claims",
-    "evidence",
-    "summaries inference",
-    "ibp kingman",
-    "theory",
-]
-ENGINE = ("verification.py", "report", "study", "claims", "evidence")
-MODELS = ("papers", "summaries", "inference", "ibp", "kingman", "theory")
+ENGINE = ("engine", "report", "study")
 # But for the Greek alphabet as a range, and the name that statsmodels gives to Clopper-Pearson bounds.
 MODEL_WORDS = (
     r"(?<!\[)α|β|alpha|(?<!RISK, .)\bbeta\b|weights|"
     r"dish|customer|buffet(?!lab)|\bibp\b|kingman|pitman|\bsticks?\b|berti"
 )
 IMPORTS = {path: imported_files(path) - {path} for path in PACKAGE.rglob("*.py")}
-# The exact moments need these, and nothing else of the samplers.
-LAWS = {PACKAGE / "ibp" / name for name in ("__init__.py", "weights.py", "transforms.py")}
 
 
 def area(path):
     return path.relative_to(PACKAGE).parts[0]
 
 
-def depth(path):
-    if area(path) in ("cli.py", "__init__.py"):
-        return -1
-    return next((k for k, names in enumerate(LAYERS) if area(path) in names.split()), len(LAYERS))
-
-
-def test_no_import_runs_upwards():
-    assert not [(a, b) for a, needs in IMPORTS.items() for b in needs - LAWS if depth(b) < depth(a)]
-
-
-def test_the_laws_of_the_weights_bring_no_sampler_with_them():
-    assert not [b for a in LAWS for b in IMPORTS[a] - LAWS if depth(b) < len(LAYERS)]
-
-
-def test_samplers_import_no_theory():
-    samplers = [path for path in IMPORTS if area(path) in ("ibp", "kingman")]
-    assert samplers
-    assert not [(a, b) for a in samplers for b in IMPORTS[a] if area(b) in ("theory", "evidence")]
-
-
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [
         ("import buffetlab as bl; dir(bl); bl.InputError", {"numpy"}),
-        ("import buffetlab.pipeline.simulating", {"pandas", "scipy", "buffetlab.claims"}),
-        ("import buffetlab.pipeline.publishing", {"matplotlib", "numba"}),
-        ("from buffetlab.pipeline.planning import make_plan; make_plan({})", {"matplotlib", "statsmodels"}),
+        ("import buffetlab.study.jobs", {"pandas", "scipy", "numba", "buffetlab.engine.claims"}),
+        ("import buffetlab.report.pages", {"matplotlib", "numba"}),
+        ("from buffetlab.study.plan import make_plan; make_plan({})", {"matplotlib", "statsmodels"}),
     ],
 )
 def test_what_is_imported_lazily_stays_unloaded(code, unwanted):
@@ -82,12 +49,6 @@ def test_there_is_no_cycle():
     assert len(list(TopologicalSorter(IMPORTS).static_order())) == len(IMPORTS)
 
 
-def test_the_engine_imports_no_model():
-    assert not [
-        (a, b) for a, needs in IMPORTS.items() for b in needs if area(a) in ENGINE and area(b) in MODELS
-    ]
-
-
 def test_the_engine_names_no_model_in_code_schema_or_template():
     files = [path for path in PACKAGE.rglob("*") if area(path) in ENGINE] + list(
         (HOME / "workflow").rglob("*")
@@ -99,3 +60,28 @@ def test_the_engine_names_no_model_in_code_schema_or_template():
     assert not [
         (path.name, word) for path, text in texts.items() for word in re.findall(MODEL_WORDS, text, re.I)
     ]
+
+
+def test_no_module_lies_loose_and_each_opens_with_an_overview():
+    assert [path.name for path in PACKAGE.glob("*.py")] == ["__init__.py"]
+    assert not [path for path in IMPORTS if not ast.get_docstring(ast.parse(path.read_bytes()))]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "read_incidence",
+        "fit",
+        "all_of",
+        "converges_in_law",
+        "converges_to",
+        "covers",
+        "has_law",
+        "has_moments",
+    ],
+)
+def test_a_public_signature_says_what_it_takes(name):
+    signature = inspect.signature(getattr(bl, name), annotation_format=Format.STRING)
+    for parameter in signature.parameters.values():
+        assert not re.search(r"\bAny\b", parameter.annotation)
+        assert parameter.kind is not parameter.VAR_KEYWORD or parameter.annotation.startswith("Unpack[")

@@ -10,7 +10,7 @@ import tomllib
 import pytest
 import yaml
 from packaging.requirements import Requirement
-from workflow.running import CHECKOUT
+from study.running import CHECKOUT
 
 
 def text_of(name):

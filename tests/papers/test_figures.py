@@ -7,16 +7,18 @@ import yaml
 from matplotlib.colors import same_color
 from matplotlib.text import Text
 
+from buffetlab import InputError
 from buffetlab.engine.judging import judge
-from buffetlab.engine.measuring import measure
+from buffetlab.engine.measuring import simulated_and_measured
 from buffetlab.plots.panels import SHADE
 from buffetlab.plots.style import styled
-from buffetlab.report.contents import Contents, drawn, read_data, write_figure_data
+from buffetlab.report.contents import drawn, read_data, write_figure_data
 from buffetlab.report.default_figure import is_default
 from buffetlab.report.drawing import WITHIN
+from buffetlab.report.folder import write_tables
 from buffetlab.report.outline import Outline
 from buffetlab.report.text import FORMULA, mathml
-from buffetlab.study.config import build, load_study
+from buffetlab.study.config import load_study
 from buffetlab.study.lookup import bundled
 
 EVERY_CLAIM = """
@@ -58,7 +60,11 @@ FIGURES = """beta-hat buffet-matrix constants corrected-shape coverage-by-n cove
 dishes-clt-distance dishes-clt-shape dishes-exact dishes-paths drifting-weights empty-buffet finite-menu
 first-customers fit-calibration mean-clt-distance mean-clt-shape mean-mixture mean-paths mean-phase
 partition-law prediction-clt-shape rate-bounds required-n sampler-checks stability-cells
-stick-inverse-gaussian stick-law stick-pitman-yor stick-size-biased strong-laws subset"""
+stick-inverse-gaussian stick-law stick-pitman-yor stick-size-biased strong-laws subset
+beta-hat-consistent positive-variance predictor-clt second-moment tail-averages"""
+DEFAULT_FIGURES = """beta-hat-consistent dishes-clt-distance dishes-exact drifting-weights finite-menu
+mean-clt-distance positive-variance predictor-clt rate-bounds second-moment strong-laws subset
+tail-averages"""
 ODD = {
     "one rung": "{simulate: paths, alpha: 2, beta: 0.5, c: 1, n: [1], claims: [mean-clt, interval-coverage]}",
     "hardly a dish": """{simulate: paths, alpha: 0.001, beta: 0, c: 1, n: [2, 20],
@@ -68,18 +74,14 @@ ODD = {
 }
 
 
-def run(scenarios, out):
+def run(scenarios, out, **config):
     study = load_study(
         {"name": "small", "scenarios": {name: {"replicates": 200} | each for name, each in scenarios.items()}}
+        | config
     )
-    measured = [
-        measure(
-            each, lambda case, s=each: (s.sampling.draw(case, 0, s.replicates), s.sampling.specimen(case))
-        )
-        for each in map(build, study.entries.values())
-    ]
-    contents, tables = Contents.of(study), judge(measured)
-    tables.write(out / "results")
+    measured = list(map(simulated_and_measured, study.scenarios()))
+    contents, tables = study.contents(), judge(measured)
+    write_tables(tables, out)
     write_figure_data(contents, tables, measured, out)
     return Outline(contents, out)
 
@@ -100,10 +102,11 @@ def words(figure):
     return [text.get_text() for text in figure.findobj(Text) if text.get_text()]
 
 
-def test_every_claim_has_a_figure_of_its_paper(outline):
+def test_every_claim_has_its_figures(outline):
     assert set(outline.lines) == set(bundled("claims"))
     assert set(outline.pictures) == set(FIGURES.split())
-    assert not any(is_default(picture.data) for picture in outline.pictures.values())
+    defaults = {name for name, picture in outline.pictures.items() if is_default(picture.data)}
+    assert defaults == set(DEFAULT_FIGURES.split())
 
 
 @pytest.mark.parametrize("name", FIGURES.split())
@@ -169,3 +172,26 @@ def test_an_odd_scenario_alone_is_drawn(scenario, replicates, tmp_path):
             assert drawn(outline.contents.plots[name], read_data(tmp_path, name)).axes
     assert all(picture.caption for picture in outline.pictures.values())
     assert not any("nan" in note.text for note in outline.notes)
+
+
+STICKS = {
+    "simulate": "sticks",
+    "grid": {"prior": ["stable", {"pitman-yor": 1}, {"pitman-yor": 2}]},
+    "n": [1, 2],
+    "claims": ["stick-pitman-yor"],
+}
+
+
+@pytest.mark.parametrize(
+    ("tags", "thetas"),
+    [({}, [0, 1, 2]), ({"beta-sticks": {"s": {"prior": [{"pitman-yor": 2}, "stable"]}}}, [2, 0])],
+)
+def test_a_tag_chooses_the_scenarios_of_a_figure_and_their_order(tags, thetas, tmp_path):
+    data = run({"s": STICKS}, tmp_path, tags=tags).pictures["stick-pitman-yor"].data
+    assert data.drop_duplicates("panel").theta.tolist() == thetas
+
+
+@pytest.mark.parametrize("part", [{"other": {}}, {"s": {"b": [1]}}, {"s": {"prior": [{"pitman-yor": 3}]}}])
+def test_a_tag_of_no_scenario_is_refused(part, tmp_path):
+    with pytest.raises(InputError, match=r"at tags\.beta-sticks\."):
+        run({"s": STICKS}, tmp_path, tags={"beta-sticks": part})

@@ -108,7 +108,7 @@ FAULTS = {
 def contradicted(scenario, folder, **environment):
     command = [sys.executable, HERE.parent / "studies.py", HERE / "fault_study.yaml", scenario, folder]
     subprocess.run(command, check=True, env=os.environ | environment)
-    table = pd.read_csv(folder / "verdicts.csv")
+    table = pd.read_csv(folder / "results/verdicts.csv")
     return set(table.claim[(table.role == "statement") & (table.verdict == "contradicted")])
 
 

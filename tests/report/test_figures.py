@@ -15,7 +15,8 @@ from buffetlab.plots.panels import panels
 from buffetlab.plots.style import rendered, styled
 from buffetlab.report import drawing
 from buffetlab.report.contents import Contents, declared_in, draw_figures
-from buffetlab.study.lookup import bundled
+from buffetlab.report.default_figure import LAYOUT
+from buffetlab.study.config import load_study
 
 
 def draw_distances(data):
@@ -55,10 +56,10 @@ def test_each_kind_of_claim_gets_its_panels(saved, name, shows):
 
 def test_a_qq_panel_has_its_letter_replicates_and_the_ks_distance_of_the_samples(result):
     (scenario,) = result.scenarios
-    sums = scenario.sampling.draw("walk", 0, 20_000)["S"][:, 0]
+    sums = scenario.draw("walk", 0, 20_000)["S"][:, 0]
     ks = stats.kstest(sums / np.sqrt(1000), "norm").statistic
     axes = result.figures["clt"].axes[0]
-    assert axes.get_title("left") == "(a) $n = 10^{3}$"
+    assert axes.get_title("left").splitlines()[-1] == "(a) $n = 10^{3}$"
     assert axes.texts[0].get_text() == f"KS {ks:.3f}\n20,000 replicates"
 
 
@@ -84,7 +85,7 @@ def test_figures_come_from_their_data_files_alone_and_have_the_same_bytes_again(
     (tmp_path / "results" / "figure-data").mkdir(parents=True)
     name = "results/figure-data/lln.csv"
     (tmp_path / name).write_bytes((saved / name).read_bytes())
-    contents = Contents.of_scenarios(result.scenarios, [])
+    contents = Contents.of(result.scenarios, [])
     draw_figures(replace(contents, look=replace(contents.look, dpi=50)), tmp_path, ["lln"])
     for name in contents.figure_files(["lln"]):
         assert (tmp_path / name).read_bytes() == (saved / name).read_bytes()
@@ -139,13 +140,13 @@ def test_a_config_finds_the_figures_of_its_module_without_loading_matplotlib(tmp
         "OWN = bl.Plot('own', ['lln'], '', print, print)\n"
     )
     program = (
-        "import sys, pathlib\nfrom buffetlab.report.contents import Contents\n"
+        "import sys, pathlib\n"
         "from buffetlab.study.config import load_study\n"
         "walks = {'simulate': 'mine:walk', 'claims': ['mine:CLT', 'mine:LLN'], 'n': [9], 'replicates': 10}\n"
         f"sys.path.append({str(Path(walks.__file__).parents[1])!r})\n"
         "config = {'scenarios': {'walks': walks}, 'figures': {'formats': ['svg']}}\n"
         f"study = load_study(config, pathlib.Path({str(tmp_path)!r}))\n"
-        "print(Contents.of(study).figure_files(), 'matplotlib' in sys.modules)"
+        "print(study.contents().figure_files(), 'matplotlib' in sys.modules)"
     )
     printed = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
@@ -159,11 +160,19 @@ def test_verify_draws_nothing():
     assert subprocess.run([sys.executable, "-c", program], cwd=Path(walks.__file__).parent).returncode == 0
 
 
-def test_a_users_claim_does_not_get_the_figures_of_a_bundled_namesake():
-    name = next(iter(bundled("claims")))
-    result = walks.verify([replace(walks.LLN, name=name)], replicates=100)
-    assert list(result.figures) == [name]
-    assert result.figures[name].axes[0].get_ylabel() == "error"
+def test_a_users_claim_does_not_get_the_figures_of_a_bundled_namesake(monkeypatch):
+    monkeypatch.setattr(walks, "NAMESAKE", replace(walks.LLN, name="beta-hat"), raising=False)
+    monkeypatch.setitem(sys.modules, "namesake", walks)
+    scenarios = {
+        "walks": {"simulate": "namesake:walk", "claims": ["namesake:NAMESAKE"]},
+        "sticks": {"simulate": "sticks", "prior": "stable", "claims": ["stick-law"]},
+    }
+    study = load_study(
+        {"scenarios": {name: each | {"n": [9], "replicates": 10} for name, each in scenarios.items()}}
+    )
+    plots = study.contents().plots
+    assert list(plots) == ["stick-law", "beta-hat"]
+    assert plots["beta-hat"].draw == LAYOUT.draw != plots["stick-law"].draw
 
 
 def test_any_claim_name_gives_a_file_of_its_own_inside_the_folder():
@@ -197,4 +206,4 @@ def test_a_figure_that_a_module_imports_lazily_is_found(tmp_path, monkeypatch):
     )
     (tmp_path / "lazy_theorem.py").write_text("lazy import not_installed\nlazy from lazy_plots import OWN\n")
     monkeypatch.syspath_prepend(tmp_path)
-    assert [plot.name for plot in declared_in(["lazy_theorem"], bl.Plot)] == ["own"]
+    assert [plot.name for plot in declared_in(["lazy_theorem"])] == ["own"]

@@ -8,10 +8,11 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 from report import walks
+from scipy import stats
 
 import buffetlab as bl
-from buffetlab.engine.judging import Tables
 from buffetlab.report.contents import PAGES, Contents
+from buffetlab.report.folder import read_tables, table_files, write_tables
 from buffetlab.report.pages import END, START, update_readme, write_pages
 
 
@@ -42,14 +43,14 @@ def copy(saved, tmp_path):
 
 @pytest.fixture
 def contents(result):
-    return Contents.of_scenarios(result.scenarios, [], [walks.paper()])
+    return Contents.of(result.scenarios, [walks.paper()])
 
 
 def test_save_writes_the_files_that_were_planned_and_the_tables(result, saved, contents):
     written = {path.relative_to(saved).as_posix() for path in saved.rglob("[!.]*") if path.is_file()}
-    tables = {f"results/{name}" for name in (*Tables.files(), "manifest.json")}
+    tables = {*map(str, table_files()), "results/manifest.json"}
     assert written == {*tables, *PAGES, *contents.data_files, *contents.figure_files()}
-    assert Tables.read(saved / "results").verdicts.verdict.tolist() == result.verdicts.verdict.tolist()
+    assert read_tables(saved).verdicts.verdict.tolist() == result.verdicts.verdict.tolist()
 
 
 def test_save_replaces_only_its_own_files(tmp_path):
@@ -127,9 +128,9 @@ def test_a_papers_headlines_lead_and_follow_the_verdicts(copy, contents):
     assert "Both limits" in top() and "supported in 1 scenario" in top() and "of 20,000" in top()
     assert "This run fails" not in top() and "interval:" in top()
     assert "https://doi.org/10.1000/1" in page_in(copy).values("href") and "steps taken" in page_in(copy).text
-    tables = Tables.read(copy / "results")
+    tables = read_tables(copy)
     tables.verdicts.loc[tables.verdicts.claim == "lln", "verdict"] = "contradicted"
-    tables.write(copy / "results")
+    write_tables(tables, copy)
     assert "contradicted in 1 scenario" in top() and top().startswith("This run fails")
 
 
@@ -166,3 +167,21 @@ def test_a_readme_without_its_markers_is_left_alone(saved, contents, tmp_path, t
     with pytest.raises(bl.InputError, match="verdicts:end"):
         update_readme(contents, saved, readme)
     assert readme.read_text() == text
+
+
+def test_a_folder_of_another_release_is_never_redrawn(copy):
+    manifest = copy / "results/manifest.json"
+    manifest.write_text(manifest.read_text().replace(f'"{bl.__version__}"', '"0.2.0"', 1))
+    with pytest.raises(bl.InputError, match=r"written by buffetlab 0\.2\.0.*run it again"):
+        bl.redraw("clt", copy)
+
+
+def test_a_saved_folder_takes_each_measure_apart_whatever_its_name_holds(tmp_path):
+    early = {"a | b: c": lambda s: s["early"] < 0.5}
+    stable = bl.converges_in_law("1: KS | x", walks.z, stats.norm(), stable_given=early)
+    walks.verify([bl.all_of("two", [stable, walks.LLN])], replicates=100).save(tmp_path, dpi=50)
+    evidence = bl.StudyResults(read_tables(tmp_path)).evidence
+    rows = evidence[evidence.measure == "1: KS | x: variance | not a | b: c"]
+    assert rows[["part", "quantity", "given_variable", "given_cell"]].drop_duplicates().values.tolist() == [
+        ["1: KS | x", "variance", "a | b: c", "not a | b: c"]
+    ]

@@ -43,7 +43,7 @@ def test_only_the_default_study_and_its_variants_are_strict():
 
 def test_powers_of_ten_are_exact_numbers():
     (scenario,) = study_with(n=["1e3", "1e29"]).scenarios()
-    assert (scenario.replicates, scenario.sampling.n) == (100, (1000, 10**29))
+    assert (scenario.replicates, scenario.n) == (100, [1000, 10**29])
 
 
 @pytest.mark.parametrize(

@@ -19,13 +19,13 @@ from_pip() {
     local bin=env-$1/bin
     "$bin/pip" install --constraint clone/requirements.txt "buffetlab @ $2"
     "$bin/python" -c 'import buffetlab as bl; print(bl.WeightedIBP(alpha=5, beta=0.25, c=1).simulate(n=[100], replicates=2, rng=1))'
-    PYTHONPATH=clone/tests/workflow/tiny "$bin/python" -B -c 'import buffetlab as bl, coins.process, statements
+    PYTHONPATH=clone/tests/study/tiny "$bin/python" -B -c 'import buffetlab as bl, coins.process, statements
 bl.verify(coins.process.heads, [statements.EXACT], n=[10], replicates=1000, rng=1).save("saved-'"$1"'")'
     test -s "saved-$1/results/report.html"
     if "$bin/buffetlab" verify --out "out-$1" --config quick 2>refusal.txt; then false; fi
     grep "workflow extra" refusal.txt
     "$bin/pip" install --constraint clone/requirements.txt "buffetlab[workflow] @ $2"
-    "$bin/buffetlab" verify --out "saved-$1" --config clone/tests/workflow/tiny/study.yaml --quiet rules
+    "$bin/buffetlab" verify --out "saved-$1" --config clone/tests/study/tiny/study.yaml --quiet rules
     "$bin/buffetlab" verify --out "out-$1" --config quick --quiet rules
 }
 

@@ -5,7 +5,7 @@
 # settings alone, and ends with this script.
 set -Eeuo pipefail
 cd "$(dirname "$0")/../.."
-[ $# -gt 0 ] || set -- tests/workflow/tiny/study.yaml config/quick.yaml
+[ $# -gt 0 ] || set -- tests/study/tiny/study.yaml config/quick.yaml
 
 if [ $$ -ne 1 ]; then
     if ! type -P slurmctld slurmd sbatch munged ip >/dev/null || [ "$(id -u)" -ne 0 ]; then

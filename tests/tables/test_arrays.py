@@ -119,7 +119,7 @@ def test_a_frame_of_numeric_pairs_is_not_fitted_as_two_features():
 
 
 def test_a_frames_numbers_are_never_spelled_and_parsed(monkeypatch):
-    monkeypatch.setattr("buffetlab.tables.cells.number", None)
+    monkeypatch.setattr("buffetlab.tables.table.number", None)
     frame = pd.DataFrame({"site": [2**60, 2**60 + 1], "w": [1.234, 1e-7], "oak": [1e-300, 0], "elm": [0, 1]})
     data = as_incidence(frame, "w")
     assert (data.weights.tolist(), data.matrix.nnz) == ([1.234, 1e-7], 2)

@@ -6,7 +6,7 @@ from itertools import product
 import mpmath
 import numpy as np
 import pytest
-from ibp.references import pattern_means, rates
+from models.ibp.references import pattern_means, rates
 from scipy import stats
 
 import buffetlab as bl

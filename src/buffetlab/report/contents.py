@@ -21,7 +21,7 @@ from buffetlab.engine.judging import Tables
 from buffetlab.engine.measuring import Measurements, samples, tried
 from buffetlab.engine.scenario import Scenario
 from buffetlab.plots.panels import panels
-from buffetlab.plots.style import Look, save, styled
+from buffetlab.plots.style import Look, LookKeywords, save, styled
 from buffetlab.report.declarations import Paper, Plot, StudyResults, Tags
 from buffetlab.report.default_figure import default_plot
 from buffetlab.report.folder import read_table, write_table
@@ -74,6 +74,9 @@ class Contents:
             plots[name] = default_plot(name, claim)
         papers = {paper.key: paper for paper in (*for_bundled, *own) if isinstance(paper, Paper)}
         return cls(plots, papers, bundled=ours)
+
+    def looking(self, look: LookKeywords) -> Contents:
+        return replace(self, look=Look(**look))
 
     @property
     def names(self) -> list[str]:

@@ -61,7 +61,7 @@ def default_data(claim: str, results: StudyResults) -> pd.DataFrame | None:
     others = rows[(rows.scenario != scenario) & (rows.part == part) & rows.outside.isna()]
     alone = here.part.nunique() == 1
     panels = list(_shown(own, others.assign(measure=others.name), alone, results))
-    heading = [*results.phrases[scenario], *([part] if part and panels else [])]
+    heading = [*results.phrases[scenario], *([f"for {part}"] if part and panels else [])]
     panels += [] if alone else [("parts", _parts(here))]
     return lettered(
         (shows, headed(table.assign(claim=claim), heading)) for shows, table in panels if len(table)

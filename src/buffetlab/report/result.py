@@ -127,7 +127,7 @@ class Result:
         **look
             `width` in inches, `font_size` in points, `formats` and `dpi`, as under a config's `figures`.
         """
-        contents = replace(self._contents, look=Look(**look))
+        contents = self._contents.looking(look)
         if Folders(folder := Path(out).expanduser()).is_checkout:
             raise InputError(f"{out} holds buffetlab's committed results; save to another folder")
         outputs = Outputs(folder, RECORD, force)

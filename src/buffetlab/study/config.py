@@ -20,7 +20,6 @@ from buffetlab.study import lookup
 from buffetlab.study.lookup import Entry, scenario_of
 lazy from buffetlab.engine.measures import DEFAULTS, checked
 lazy from buffetlab.engine.measuring import refuse_if_unfit
-lazy from buffetlab.plots.style import Look
 lazy from buffetlab.report.contents import Contents, declared_in
 
 SCHEMA = HOME / "workflow" / "schemas" / "config.schema.yaml"
@@ -74,7 +73,7 @@ class Study:
             for tag, parts in self.config.get("tags", {}).items()
         }
         contents = Contents.of(list(scenarios.values()), theirs, bundled, ours)
-        return replace(contents, look=Look(**self.config.get("figures", {})), strict=self.strict, tags=tags)
+        return replace(contents, strict=self.strict, tags=tags).looking(self.config.get("figures", {}))
 
 
 def modules_of(entry: Entry) -> list[str]:

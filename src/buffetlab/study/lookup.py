@@ -15,8 +15,7 @@ lazy from matplotlib.figure import Figure
 from buffetlab.base.errors import InputError, blamed_on
 from buffetlab.engine.scenario import Scenario
 lazy from buffetlab.engine.claims.claim import Claim, as_claims
-lazy from buffetlab.plots.style import LookKeywords
-lazy from buffetlab.report.contents import Declarations, declared_in
+lazy from buffetlab.report.contents import Declarations, LookKeywords, declared_in
 lazy from buffetlab.report.declarations import Plot
 lazy from buffetlab.report.result import Result, redrawn
 

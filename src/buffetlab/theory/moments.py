@@ -175,7 +175,7 @@ class Exact:
 
     Examples
     --------
-    >>> from buffetlab.ibp.weights import Uniform
+    >>> from buffetlab.models.weights import Uniform
     >>> round(Exact(2, 0.5, 1, Uniform(1, 3)).dishes(1).variance, 9)
     2.0
     """

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from ibp.references import assert_mean, assert_same_law
+from models.ibp.references import assert_mean, assert_same_law
 from scipy import stats
 
 from buffetlab import Discrete, Drifting, InputError, ShiftedGamma, Uniform, WeightedIBP

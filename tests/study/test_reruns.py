@@ -5,7 +5,7 @@ import sys
 
 import pytest
 import yaml
-from workflow.running import CHECKOUT, CONFIG, DRAWING, JUDGING, command, contents, edit, jobs, run
+from study.running import CHECKOUT, CONFIG, DRAWING, JUDGING, command, contents, edit, jobs, run
 
 from buffetlab.base.errors import InputError
 from buffetlab.report.folder import Folders
@@ -25,7 +25,8 @@ def append_comment(path):
     [
         ("home/tiny/coins/gaps.py", EVERYTHING),
         ("home/tiny/statements.py", MEASURING),
-        ("clone/src/buffetlab/claims/finite.py", MEASURING),
+        ("clone/src/buffetlab/engine/claims/finite.py", MEASURING),
+        ("clone/src/buffetlab/engine/rule.py", JUDGING),
         ("clone/src/buffetlab/report/drawing.py", DRAWING),
         ("clone/src/buffetlab/plots/journal.mplstyle", {"draw": 1, "write_report": 1}),
         ("clone/src/buffetlab/inference/mixture/chains.py", {"write_report": 1}),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import buffetlab as bl
-from buffetlab.engine.scenario import BLOCK, Sampling
+from buffetlab.engine.scenario import BLOCK, Scenario
 from buffetlab.study.shards import Shard, load
 
 
@@ -13,30 +13,30 @@ def coins(n, replicates, rng, p):
     return {"H/n": rng.random((replicates, len(n))) < p, "file": rng.integers(9, size=replicates, dtype="i1")}
 
 
-SAMPLING = Sampling(coins, (1, 2), 1, {"a[p=1/2]": {"p": 0.5}, "a[p=1]": {"p": 1}}, frozenset())
+SCENARIO = Scenario("a/b", coins, (1, 2), 1, BLOCK + 3, grid={"p": [0.5, 1]})
 
 
 @pytest.fixture
 def shards(tmp_path):
-    shards = [Shard(tmp_path / name) for name in (f"0+{BLOCK}.npz", f"{BLOCK}+3.npz")]
+    shards = [Shard(tmp_path, 0, BLOCK), Shard(tmp_path, BLOCK, 3)]
     for shard in shards:
-        shard.simulate(SAMPLING)
+        shard.simulate(SCENARIO)
     return shards
 
 
 def test_shards_join_in_order_and_numpy_reads_them(shards):
-    for case in SAMPLING.cases:
-        drawn = SAMPLING.draw(case, 0, BLOCK + 3), SAMPLING.specimen(case)
-        np.testing.assert_equal(load(shards, case), drawn, strict=False)
+    for case in SCENARIO.cases:
+        drawn = SCENARIO.draw(case, 0, BLOCK + 3), SCENARIO.specimen(case)
+        np.testing.assert_equal(load(SCENARIO, shards, case), drawn, strict=False)
     with np.load(shards[1].path) as archive:
-        assert archive["a[p=1]/H/n"].tolist() == [[True, True]] * 3
+        assert archive["a/b[p=1]/H/n"].tolist() == [[True, True]] * 3
         assert not [name for name in archive if "path" in name]
 
 
 def test_a_sound_shard_is_left_and_any_damage_is_mended(shards, capsys):
     shard = shards[1]
     whole = shard.path.read_bytes()
-    shard.mend(SAMPLING)
+    shard.mend(SCENARIO)
     assert not capsys.readouterr().err
     damaged = [shards[0].path.read_bytes()]
     for place in range(0, len(whole), 7):
@@ -45,6 +45,6 @@ def test_a_sound_shard_is_left_and_any_damage_is_mended(shards, capsys):
         damaged += [flipped, whole[:place]]
     for content in damaged:
         shard.path.write_bytes(content)
-        shard.mend(SAMPLING)
+        shard.mend(SCENARIO)
         assert shard.path.read_bytes() == whole
     assert capsys.readouterr().err.count("is damaged") == len(damaged)

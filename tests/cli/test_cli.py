@@ -15,7 +15,7 @@ from click.testing import CliRunner
 import buffetlab as bl
 from buffetlab.cli import main
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 MODEL = ["--alpha", 2, "--beta", 0.4, "--c", 3, "--seed", 0]
 
 
@@ -186,7 +186,7 @@ def test_a_report_is_utf8_whatever_the_encoding_of_the_output():
 
 
 def test_reading_flags_reach_the_reader():
-    files = Path(__file__).with_name("tables") / "files"
+    files = Path(__file__).parents[1] / "tables" / "files"
     keys = ["--unit-column", "member", "--unit-column", "date", "--feature-column", "item"]
     for name, flags, units in [
         ("two_keys.csv", keys, 6),

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 
-from workflow.running import CONFIG, VERIFY, command, contents, edit, jobs, run, shards, tables
+from study.running import CONFIG, VERIFY, command, contents, edit, jobs, run, shards, tables
 
 
 def started(words, folder, until):

@@ -5,11 +5,10 @@ import sys
 from importlib import invalidate_caches
 
 import pytest
-from workflow.running import run
+from study.running import run
 
 from buffetlab.base.fingerprints import PACKAGE, _release, dependencies, fingerprint, imported_files
-from buffetlab.study.lookup import bundled
-from buffetlab.study.plan import DRAWING
+from buffetlab.study.plan import CLAIMS, DRAWING, make_plan
 
 
 @pytest.fixture
@@ -86,12 +85,12 @@ def test_a_librarys_version_counts(changes, tmp_path):
 )
 def test_a_public_name_leads_to_its_module_alone(tmp_path, text):
     (tmp_path / "user.py").write_text(text)
-    assert imported_files(tmp_path / "user.py") == {PACKAGE / "ibp/model.py"}
+    assert imported_files(tmp_path / "user.py") == {PACKAGE / "models/ibp/model.py"}
 
 
 def test_an_edited_helper_in_another_file_is_compiled_again(clone, tmp_path):
     package = clone / "src/buffetlab"
-    header = "from buffetlab.compiled import kernel\n"
+    header = "from buffetlab.numerics.compiled import kernel\n"
     (package / "outer.py").write_text(
         f"{header}from buffetlab.inner import helper\n@kernel\ndef caller(): return helper()\n"
     )
@@ -104,15 +103,16 @@ def test_an_edited_helper_in_another_file_is_compiled_again(clone, tmp_path):
 
 
 def test_no_paper_simulates_with_a_claim_or_measures_with_a_plot():
-    def folders_behind(part, *engine):
-        modules = {reference.partition(":")[0] for reference in bundled(part).values()}
-        files, _ = dependencies(*modules, *engine, without=DRAWING)
+    def names_behind(part):
+        codes = [getattr(work, part) for work in make_plan({}).scenarios.values()]
+        files = set()
+        for code in set(codes):
+            files |= dependencies(*code.modules, without=DRAWING + CLAIMS * code.simulates)[0]
         return {name for path in files for name in path.relative_to(PACKAGE).parts}
 
-    drawing = {"figures", "figures.py", "plots", "report"}
-    simulating = folders_behind("processes", "buffetlab.study.shards")
-    assert "ibp" in simulating
-    assert not simulating & {"claims", "claims.py", *drawing}
-    measuring = folders_behind("claims", "buffetlab.study.config", "buffetlab.engine.measuring")
-    assert "evidence" in measuring
-    assert not measuring & drawing
+    drawing = {"figures", "figures.py", "plots", "plots.py", "report"}
+    simulating, measuring = names_behind("sampling_code"), names_behind("measuring_code")
+    assert {"ibp", "kingman", "scenario.py"} <= simulating
+    assert not simulating & {"claims", "claims.py", "measures.py", "measuring.py", *drawing}
+    assert {"measures.py", "checks.py"} <= measuring
+    assert not measuring & {"rule.py", "judging.py", *drawing}

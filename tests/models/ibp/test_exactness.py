@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from ibp.references import (
+from models.ibp.references import (
     LEVEL,
     assert_counts,
     assert_law,

@@ -3,7 +3,7 @@
 import mpmath
 import numpy as np
 import pytest
-from ibp.references import LEVEL, assert_law, assert_mean, assert_same_law, rates
+from models.ibp.references import LEVEL, assert_law, assert_mean, assert_same_law, rates
 from scipy import stats
 
 from buffetlab import Discrete, Drifting, ShiftedGamma, Uniform, WeightedIBP

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ibp.references import LEVEL, assert_mean, exact_moments
+from models.ibp.references import LEVEL, assert_mean, exact_moments
 from scipy import stats
 
 from buffetlab import Discrete, Uniform, WeightedIBP

@@ -2,7 +2,7 @@
 
 import os
 
-from workflow.running import CONFIG, JUDGING, VERIFY, command, contents, jobs, run, tables
+from study.running import CONFIG, JUDGING, VERIFY, command, contents, jobs, run, tables
 
 from buffetlab.report.folder import Folders
 

@@ -147,7 +147,7 @@ def test_numbers_do_not_depend_on_the_size_of_a_block(monkeypatch):
         return prior.sticks(9, 50, 0), prior.partition(9, 50, 0), prior.cluster_counts([9, 99], 50, 0).counts
 
     usual = results()
-    monkeypatch.setattr("buffetlab.kingman.prior.BLOCK_WORK", 30)
+    monkeypatch.setattr("buffetlab.models.kingman.prior.BLOCK_WORK", 30)
     np.testing.assert_equal(results(), usual)
 
 
@@ -163,7 +163,7 @@ def test_ctrl_c_ends_a_long_call(workers, monkeypatch, request):
             _thread.interrupt_main()
         fill_counts(*arguments)
 
-    monkeypatch.setattr("buffetlab.kingman.prior.fill_counts", interrupt_in_the_third_block)
+    monkeypatch.setattr("buffetlab.models.kingman.prior.fill_counts", interrupt_in_the_third_block)
     with pytest.raises(KeyboardInterrupt):
         PoissonKingman.fixed_mass(1).cluster_counts(10**12, 500, 0, workers=workers)
     assert next(blocks) < 50

@@ -8,7 +8,7 @@ import zipfile
 import pandas as pd
 import pytest
 import yaml
-from workflow.running import (
+from study.running import (
     CHECKOUT,
     CONFIG,
     TINY,
@@ -28,7 +28,7 @@ import buffetlab as bl
 from buffetlab.base.errors import InputError
 from buffetlab.cli.study import summary
 from buffetlab.engine.judging import conclude
-from buffetlab.report.folder import read_table
+from buffetlab.report.folder import read_table, write_tables
 from buffetlab.study.plan import make_plan
 
 
@@ -60,9 +60,9 @@ def test_the_quick_study_runs_every_rule_and_leaves_the_checkout_alone(tmp_path)
 def test_the_pipeline_and_verify_give_the_same_verdicts(finished, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(TINY)
     seed = json.loads((finished / "out/results/manifest.json").read_text())["seed"]
-    bl.verify(heads, [EXACT], [1000], 1000, rng=seed, name="long").tables.write(tmp_path)
+    write_tables(bl.verify(heads, [EXACT], [1000], 1000, rng=seed, name="long").tables, tmp_path)
     evidence = read_table(finished / "out/results/evidence.csv").query("scenario == 'long'")
-    assert evidence.estimate.tolist() == read_table(tmp_path / "evidence.csv").estimate.tolist() != []
+    assert evidence.estimate.tolist() == read_table(tmp_path / "results/evidence.csv").estimate.tolist() != []
 
 
 def test_the_manifest_and_the_timings(finished):
@@ -77,11 +77,10 @@ def test_the_manifest_and_the_timings(finished):
 
 
 def test_a_simulate_job_imports_no_claim(home):
-    shard = shards(home / "out")[0].relative_to(home)
-    job = [sys.executable, "-X", "importtime", "-m", "buffetlab.pipeline", "out/work/.buffetlab-plan"]
-    imported = run([*job, "simulate", "long", shard], home)
+    job = [sys.executable, "-X", "importtime", "-m", "buffetlab.study.jobs", "out/work/.buffetlab-plan"]
+    imported = run([*job, "simulate", "long", "0", "1000"], home)
     assert "buffetlab.study.shards" in imported
-    assert not [name for name in ("buffetlab.claims", "scipy", "pandas", "yaml") if name in imported]
+    assert not [name for name in ("buffetlab.engine.claims", "scipy", "pandas", "yaml") if name in imported]
 
 
 @pytest.mark.parametrize(

@@ -404,3 +404,22 @@ def test_annotations_may_name_what_only_a_type_checker_imports(process):
 
     claim = bl.has_moments("moments", lambda s: s["S"], moments)
     assert [row.verdict for row in judged(claim, process)] == ["supported", "contradicted"]
+
+
+@pytest.mark.parametrize(
+    ("step", "verdicts"), [(1.0, ["supported"] * 2), (1.2, ["undecided", "contradicted"])]
+)
+def test_a_process_brings_its_own_checks_and_a_faulty_one_supports_nothing(step, verdicts):
+    @bl.process(checks=lambda: [variance, refusing])
+    def checked(n, replicates, rng, needs):
+        assert needs == {"sums"}
+        return walk(n, replicates, rng, step)
+
+    variance = bl.has_moments(
+        "variance", lambda s: s["S"], lambda n: (0, n), checks_sampler=True, needs=["sums"]
+    )
+    refusing = bl.has_moments("refusing", lambda s: s["absent"], 0, refuses=lambda s: "another process")
+    stated = [row for row in judged(LLN, checked) if row.role == "statement"]
+    assert [(row.claim, row.verdict) for row in stated] == list(
+        zip(["lln", "variance"], verdicts, strict=True)
+    )

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from filelock import FileLock
-from workflow.running import CHECKOUT, TINY, command, run
+from study.running import CHECKOUT, TINY, command, run
 
 
 @pytest.fixture(scope="session")
