@@ -10,8 +10,6 @@ from numbers import Real
 from typing import Any, SupportsIndex
 lazy import traceback
 
-# The one error that users are meant to see.
-
 
 class InputError(ValueError):
     """A parameter, file or request that cannot be used. The message names the cause and the cure."""

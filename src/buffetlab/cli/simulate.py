@@ -18,8 +18,6 @@ from buffetlab.numerics.parallel import progress_bar
 lazy from buffetlab.models.ibp.model import WeightedIBP
 lazy from buffetlab.models.weights import Discrete, ShiftedGamma, Uniform
 
-# `buffetlab simulate`: data from the weighted IBP, or the statistics of many paths.
-
 LAWS = "a number, uniform:LOW,HIGH, gamma:SHIFT,SHAPE,SCALE or discrete:VALUE=CHANCE,VALUE=CHANCE,..."
 
 

@@ -12,7 +12,7 @@ from buffetlab.engine.measuring import Measured, Measurements
 from buffetlab.engine.rule import FAILING, Verdict, beside_control, decide
 from buffetlab.engine.scenario import as_text, is_number
 
-# A study's tables: writing them, reading them back, and what they add up to.
+# A study's tables, and what they add up to.
 
 
 class Conclusion(NamedTuple):

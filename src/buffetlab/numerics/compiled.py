@@ -59,7 +59,7 @@ def caching_in(folder: Path | None) -> Iterator[None]:
         config.CACHE_DIR = users_setting
 
 
-# The decorator for inner loops: numba with a disk cache that cannot go stale.
+# The decorators.
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:

@@ -12,9 +12,9 @@ from scipy import special, stats
 from buffetlab.base.errors import InputError
 from buffetlab.numerics import Floats
 
-# SciPy's laws behind one interface: frozen ones such as stats.gamma(2), and newer ones such as stats.Normal.
+# Laws to draw from.
 #
-# It also steps around two traps. SciPy casts discrete draws to integers after adding `loc`, and its formulas
+# This steps around two traps. SciPy casts discrete draws to integers after adding `loc`, and its formulas
 # for moments give finite numbers where some of those moments are infinite.
 
 _INDEX_ERROR = 1e-4

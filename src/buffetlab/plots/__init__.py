@@ -1,1 +1,1 @@
-"""The style sheet and drawing helpers, which take plain arrays."""
+"""The style sheet, and the lettered panels, axes and legends that all figures are made of."""

@@ -1,1 +1,1 @@
-"""The page, LaTeX, the README's table, and the figures that any claim gets. None knows a model."""
+"""From verdicts to an out folder of tables, figures and pages. Nothing here knows a model."""

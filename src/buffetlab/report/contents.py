@@ -26,8 +26,6 @@ from buffetlab.report.declarations import Paper, Plot, StudyResults, Tags
 from buffetlab.report.default_figure import default_plot
 from buffetlab.report.folder import read_table, write_table
 
-# Which figures and papers a study's report has, and its files. All is known before anything is simulated.
-
 PAGES = tuple(f"results/{name}" for name in ("report.html", "verdicts.md", "verdicts.tex", "captions.tex"))
 # Leaves room for a number and a suffix in a file name.
 LONGEST_NAME = 80

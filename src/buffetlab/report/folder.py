@@ -16,8 +16,6 @@ from buffetlab.base.fingerprints import PACKAGE, digest
 from buffetlab.base.writing import csv_text, write_text
 lazy from buffetlab.engine.judging import Tables
 
-# Where a study writes, and which of the files there are its own.
-
 # Below the out folder.
 RESULTS = Path("results")
 FIGURES = Path("figures")

@@ -24,8 +24,6 @@ from buffetlab.report.contents import PAGES, Contents, data_file, drawn
 from buffetlab.report.outline import CONTROLS, USE, WORDS, Line, Outline, Picture, tally
 from buffetlab.report.text import converted, literal, mathml, number, power_of_ten, typeset
 
-# The report's parts for other documents: Markdown for a README, and LaTeX for a paper.
-
 # The verdict table and the captions as LaTeX, to be \input by a paper.
 
 COLUMNS = {

@@ -47,8 +47,6 @@ from buffetlab.report.folder import (
 )
 lazy from buffetlab.report.pages import write_pages
 
-# What `verify` returns, and redrawing a figure from it or from a saved folder.
-
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:

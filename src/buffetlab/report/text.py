@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
-# Text with formulas between dollar signs, and numbers written for it. Whatever is no formula stays text.
+# Whatever is no formula stays text.
 
 # Pandoc's rule, by which "$5 or $6" is no formula. A backslash makes a dollar sign plain.
 FORMULA = re.compile(r"(?<!\\)\$(?!\s)((?:\\.|[^\\$])+?)(?<!\s)\$(?!\d)", re.DOTALL)

@@ -15,7 +15,7 @@ from buffetlab.numerics.compiled import inlined, kernel
 from buffetlab.numerics.parallel import ordered_map, progress_bar, thread_count
 from buffetlab.numerics.seeds import Seed, root_sequence
 
-# Array types of the samplers, and the layout of the record that they fill at each rung.
+# The layout of the record that the samplers fill at each rung.
 
 type Integers = NDArray[np.int32]
 

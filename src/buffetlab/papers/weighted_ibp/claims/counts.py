@@ -15,8 +15,6 @@ from buffetlab.papers.weighted_ibp.claims.setting import Setting
 from buffetlab.theory.limit_theorems import Parameters
 from buffetlab.theory.moments import Exact
 
-# The limits of L_n, each with its exact moments and its constants.
-
 # Half the 1% by which a variance is meant to be caught.
 VARIANCE_TOLERANCE = 0.005
 # In standard deviations: a tenth of the tolerance for a simulated mean.

@@ -20,8 +20,6 @@ from buffetlab.report import drawing
 from buffetlab.report.composing import ALONE, Choice, Panel, at_rungs, joined, with_numbers
 from buffetlab.report.text import at, number
 
-# Whether intervals cover: as n grows, one by one, on an empty buffet, and in the library's fit.
-
 INTERVAL = rf"the interval $\bar K_n \pm u\,\hat\sigma_n / \sqrt{{n}}$ for $Z$ of Section 5.1 of {BERTI}"
 _BARS = f"Bars are 99% intervals. {GREY}"
 
