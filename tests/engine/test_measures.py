@@ -15,8 +15,8 @@ def test_ks_against_scipy(power):
     assert (ours.distance, ours.p_value) == pytest.approx((theirs.statistic, theirs.pvalue))
 
 
-def test_proportion_against_scipy():
-    ours = measures.proportion(np.arange(1000) < 910, 0.015, "", 0.95)
+def test_coverage_against_scipy():
+    ours = measures.coverage(np.arange(1000) < 910, 0.015, 0.95)
     interval = stats.binomtest(910, 1000).proportion_ci(0.99, "exact")
     assert (ours.lower, ours.upper) == pytest.approx((0.95 - interval.high, 0.95 - interval.low))
 

@@ -16,8 +16,8 @@ FAULTS = {
     "weights left out of the inclusion probability": (
         (
             "models/ibp/paths.py",
-            "r, r_sq = accumulate(model.c + sums[arrays.R_SUM], chunk, size)",
-            "r, r_sq = accumulate(model.c + sums[arrays.R_SUM], chunk, size); chunk.weights[:size].fill(1.0)",
+            "r, r_sq = accumulate(model.c + sums[blocks.R_SUM], chunk, size)",
+            "r, r_sq = accumulate(model.c + sums[blocks.R_SUM], chunk, size); chunk.weights[:size].fill(1.0)",
         ),
         "first-customers",
         {"sampler-moments"},

@@ -63,8 +63,9 @@ def test_of_use_from_spans_the_supported_scenarios_inside_the_hypotheses():
 
 def test_the_deciding_figure_is_that_of_the_evidence_at_the_largest_n(result):
     last = result.evidence.query("role == 'statement' and n == 1e6").set_index(["claim", "measure"]).estimate
+    evidence = result.evidence.merge(result.tables.measures)
     found = {
-        claim: Standing.of(result.verdicts, [claim]).deciding(result.evidence)
+        claim: Standing.of(result.verdicts, [claim]).deciding(evidence)
         for claim in ("clt", "interval", "slow")
     }
     assert found["clt"] == f"KS {last['clt', 'KS']:.2g} at $n = 10^{{6}}$"

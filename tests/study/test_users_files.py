@@ -4,7 +4,8 @@ import os
 
 from study.running import CONFIG, JUDGING, VERIFY, command, contents, jobs, run, tables
 
-from buffetlab.report.folder import Folders
+from buffetlab.base.writing import Outputs
+from buffetlab.report.folder import RECORD
 
 WORDS = [*VERIFY, "--config", CONFIG, "--out", "out"]
 
@@ -27,7 +28,7 @@ def test_a_changed_table_stops_the_run_until_it_is_forced(finished, home):
 
 
 def test_files_saved_from_python_are_replaced_and_never_taken_for_the_studys(home):
-    with Folders(home / "out").outputs().writing(complete=False) as scratch:
+    with Outputs(home / "out", RECORD).writing(complete=False) as scratch:
         (scratch / "results").mkdir()
         (scratch / "results/verdicts.csv").write_text("of another study\n")
     assert jobs(run([*WORDS, "--dry-run"], home)) == JUDGING

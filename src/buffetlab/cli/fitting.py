@@ -2,24 +2,31 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+lazy import numpy as np
+lazy import pandas as pd
+lazy from numpy.typing import NDArray
 
 from buffetlab.base.errors import InputError
 from buffetlab.base.writing import Outputs, csv_text, write_text
 from buffetlab.cli.options import FILE, FILE_KEYWORDS, count, file_options, force, reading_options
-from buffetlab.inference.mixture.result import MixtureFit
-from buffetlab.plots.style import save, styled
 lazy from buffetlab.inference.files import fit_file
 lazy from buffetlab.inference.mixture.fitting import fit_mixture, prior_for_clusters
 lazy from buffetlab.inference.mixture.normals import NormalInverseGamma
+lazy from buffetlab.inference.mixture.result import MixtureFit
 lazy from buffetlab.models.kingman.prior import PoissonKingman
+lazy from buffetlab.plots.style import save, styled
 lazy from buffetlab.tables.delimited import read_columns, read_numbers
+
+LEVEL = click.FloatRange(0, 1, min_open=True, max_open=True)
+level_option = partial(click.option, "--level", type=LEVEL, default=0.95, show_default=True)
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON object in place of the text."
+)
 
 # `buffetlab fit`: the weighted IBP on a user's file.
 
@@ -34,15 +41,9 @@ lazy from buffetlab.tables.delimited import read_columns, read_numbers
 @click.option("--robust/--no-robust", default=True, help="Let the intervals allow for uneven units.")
 @click.option("--effort", type=count, metavar="N", help="Compare the groups at N units.")
 @click.option("--coverage", type=click.FloatRange(0, 1), metavar="C", help="Compare them at coverage C.")
-@click.option(
-    "--level",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.95,
-    show_default=True,
-    help="Of every interval.",
-)
+@level_option(help="Of every interval.")
 @click.option("--seed", "rng", type=click.IntRange(0), default=0, show_default=True, help="For simulations.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object in place of the text.")
+@json_option
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -64,8 +65,6 @@ def fit(file: Path, as_json: bool, out: Path | None, force: bool, **options: Any
         fitted.save(out, force=force)
         click.echo(f"Wrote the report and plots to {out}", err=True)
 
-
-# `buffetlab mixture`: a Gaussian mixture for columns of a user's file.
 
 # `buffetlab mixture`: a Gaussian mixture for columns of a user's file.
 
@@ -131,15 +130,9 @@ def step(text: str) -> float | str:
 )
 @click.option("--chains", type=click.IntRange(1), default=4, show_default=True)
 @click.option("--sampler", type=click.Choice(["collapsed", "sticks"]), default="collapsed", show_default=True)
-@click.option(
-    "--level",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.95,
-    show_default=True,
-    help="Of the band and the interval.",
-)
+@level_option(help="Of the band and the interval.")
 @click.option("--seed", "rng", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object in place of the text.")
+@json_option
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="A folder for tables and the plot."
 )

@@ -11,12 +11,12 @@ from typing import Any, TextIO
 import click
 
 from buffetlab.base.errors import InputError, counted
-from buffetlab.base.incidence import Incidence
 from buffetlab.base.writing import atomic, refuse_to_replace
 from buffetlab.cli.options import count
-from buffetlab.numerics.parallel import progress_bar
+lazy from buffetlab.base.incidence import Incidence
 lazy from buffetlab.models.ibp.model import WeightedIBP
 lazy from buffetlab.models.weights import Discrete, ShiftedGamma, Uniform
+lazy from buffetlab.numerics.parallel import progress_bar
 
 LAWS = "a number, uniform:LOW,HIGH, gamma:SHIFT,SHAPE,SCALE or discrete:VALUE=CHANCE,VALUE=CHANCE,..."
 

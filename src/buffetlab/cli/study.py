@@ -8,8 +8,7 @@ import click
 lazy import pandas as pd
 
 from buffetlab.base.errors import InputError
-from buffetlab.cli import options
-from buffetlab.cli.options import Commands
+from buffetlab.cli.options import Commands, force
 lazy from buffetlab.report.folder import Folders
 lazy from buffetlab.study.compare import matches, reproduce
 lazy from buffetlab.study.run import config_file, run_study
@@ -34,7 +33,7 @@ lazy from buffetlab.study.run import config_file, run_study
 )
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a top-level config key.")
 @click.option("--cores", type=click.IntRange(1), default=8, show_default=True, help="Jobs at once.")
-@options.force
+@force
 @click.argument("snakemake_options", nargs=-1, type=click.UNPROCESSED)
 def verify(
     out: Path,
