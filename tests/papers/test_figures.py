@@ -21,20 +21,22 @@ from buffetlab.report.text import FORMULA, mathml
 from buffetlab.study.config import load_study
 from buffetlab.study.lookup import bundled
 
+# A tenth of so few paths, followed at every m, would be too few for an estimate to draw.
 EVERY_CLAIM = """
 counts:
   {simulate: dishes, alpha: 2, c: 1, grid: {beta: [0, 0.5]}, n: [1e2, 1e3, 1e4], required_n: true,
+   followed: 0.5,
    claims: [dishes-lln, dishes-clt, beta-hat, beta-hat-consistent, dishes-clt-stable, subset, finite-menu]}
 far: {simulate: dishes, alpha: 2, beta: 0, c: 1, n: [1e3, 1e50, 1e200, 1e300], claims: [dishes-clt]}
 exact: {simulate: dishes, alpha: 2, beta: 0, c: 1, n: [1, 10], claims: [dishes-exact, sampler-moments]}
 drift:
   {simulate: dishes, alpha: 2, beta: 0.5, c: 1, weights: {drifting: {base: 2, amplitude: 1, decay: 0.1}},
-   n: [10, 100], claims: [drifting-weights]}
+   n: [10, 100], followed: 0.5, claims: [drifting-weights]}
 first:
   {simulate: paths, alpha: 2, beta: 0.5, c: 1, n: [1, 2, 3],
    claims: [cid, exchangeable, moments, submartingale, exponential-moment]}
 unit:
-  {simulate: paths, alpha: 1, beta: 0, c: 1, n: [100, 1000],
+  {simulate: paths, alpha: 1, beta: 0, c: 1, n: [100, 1000], followed: 0.5,
    claims: [mean-exact, mean-mixture, independent-replicates, mean-lln, tail-averages, positive-variance]}
 random:
   {simulate: paths, alpha: 2, beta: 0.25, c: 1, weights: {equally-likely: [1, 5]}, horizon: 2, n: [10, 100],

@@ -96,7 +96,7 @@ def test_weights_from_the_frame_itself():
 
 def test_a_sparse_matrix_does_not_import_pandas():
     code = (
-        "import sys, scipy.sparse as s; from buffetlab.tables.arrays import as_incidence;"
+        "import sys, scipy.sparse as s; from buffetlab.tables.reader import as_incidence;"
         "as_incidence(s.eye_array(3), [1, 2, 3]); sys.exit('pandas' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -77,7 +77,7 @@ def conclude(verdicts: pd.DataFrame, strict: bool = False) -> Conclusion:
     return Conclusion(line, failures)
 
 
-# From the findings of all scenarios to the tables of evidence and verdicts.
+# Making the tables.
 
 type Row = dict[str, Any]
 ROLES = ("statement", "control")

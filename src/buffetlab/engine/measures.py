@@ -428,10 +428,8 @@ class Finding:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Finding:
         """The inverse of `vars`, after a trip through JSON."""
-        measures, constants = (
-            [Measure(*m) for m in fields["measures"]],
-            [Limit(*c) for c in fields["constants"]],
-        )
+        measures = [Measure(*m) for m in fields["measures"]]
+        constants = [Limit(*c) for c in fields["constants"]]
         return replace(cls(**fields), measures=measures, constants=constants)
 
 

@@ -184,8 +184,6 @@ def _markdown_row(cells: Iterable[str]) -> str:
     return "| " + " | ".join(cells) + " |"
 
 
-# The report as one HTML page that needs no other file, and the writing of it beside the exports.
-
 # The report as one HTML page that needs no other file, no script and no network.
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -275,7 +273,7 @@ def _linked(text: str) -> Markup:
 
 @cache
 def _rung(n: float | str) -> Markup:
-    return Markup(re.sub(r"\^\{(\d+)\}", r"<sup>\1</sup>", power_of_ten(float(n))).replace(r" \times ", "×"))
+    return Markup(power_of_ten(float(n), "×", "10<sup>{}</sup>"))
 
 
 def _cell(row: Any) -> Markup:

@@ -29,14 +29,14 @@ def converted(text: str, plain: Callable[[str], str], formula: Callable[[str], s
     )
 
 
-def power_of_ten(value: float) -> str:
-    """A rung in LaTeX: 50, 10^{4} or 5 \\times 10^{4}."""
+def power_of_ten(value: float, times: str = r" \times ", power: str = "10^{{{}}}") -> str:
+    """A rung, by default in LaTeX: 50, 10^{4} or 5 \\times 10^{4}."""
     if isinf(value):
         return r"\infty"
     if value < 10**4 and value != 1000:
         return f"{value:.4g}"
     mantissa, exponent = f"{value:.2e}".split("e")
-    return ("" if float(mantissa) == 1 else rf"{float(mantissa):g} \times ") + f"10^{{{int(exponent)}}}"
+    return ("" if float(mantissa) == 1 else f"{float(mantissa):g}{times}") + power.format(int(exponent))
 
 
 def at(n: float) -> str:

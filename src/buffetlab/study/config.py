@@ -126,10 +126,8 @@ def _entry(name: str, config: Mapping[str, Any]) -> dict[str, Any]:
     claims = [lookup.reference(claim, "claims") for claim in written["claims"]]
     # Any other key is a parameter of the process.
     own = _read(SCHEMA)["properties"]["scenarios"]["additionalProperties"]["properties"]
-    loose, parameters = (
-        {key: value for key, value in written.items() if key not in own},
-        written.get("parameters", {}),
-    )
+    loose = {key: value for key, value in written.items() if key not in own}
+    parameters = written.get("parameters", {})
     if both := loose.keys() & parameters.keys():
         raise InputError(f"'{min(both)}' is given both by itself and under 'parameters'")
     scaled = max(

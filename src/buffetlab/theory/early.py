@@ -234,10 +234,8 @@ class Early:
         per_dish = max(beta, 0.0) / (1 - beta) * (1 / sums - 1 / n)
         # Each of the five terms is a function of the node times one of 1, A, X and s.
         ones = np.ones(sums.size)
-        factors, which = (
-            np.array([ones / n, ones, rates, self._unborn[n, : sums.size], per_dish]),
-            [X, S, ONE, ONE, A],
-        )
+        factors = np.array([ones / n, ones, rates, self._unborn[n, : sums.size], per_dish])
+        which = [X, S, ONE, ONE, A]
         means = (factors * state[which]).sum(axis=1)
         second = np.einsum("ai,bi,abi->ab", factors, factors, state[PRODUCTS[np.ix_(which, which)]])
 

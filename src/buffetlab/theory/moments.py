@@ -45,9 +45,8 @@ def with_normal(central: Floats, variance: float) -> Floats:
         return central
     orders, factorials = np.arange(central.size), special.factorial(np.arange(central.size))
     normal = np.zeros(central.size)
-    normal[::2] = ((1 - central[2] / variance) / 2) ** orders[: normal[::2].size] / factorials[
-        : normal[::2].size
-    ]
+    halves = slice(normal[::2].size)
+    normal[::2] = ((1 - central[2] / variance) / 2) ** orders[halves] / factorials[halves]
     return np.convolve(central * variance ** (-orders / 2) / factorials, normal)[: central.size] * factorials
 
 

@@ -88,9 +88,8 @@ class Covers(Part):
     wrong: bool = False
 
     def control(self) -> tuple[str, Part]:
-        return "the interval at half its width, or less at a high level", replace(
-            self, wrong=True, constants=(), moments=None
-        )
+        says = "the interval at half its width, or less at a high level"
+        return says, replace(self, wrong=True, constants=(), moments=None)
 
     def measure(self, s: Samples, curves: list[Curve] | None) -> Finding:
         kept = self.kept(s)

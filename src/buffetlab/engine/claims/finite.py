@@ -138,10 +138,8 @@ class HasMoments(Part):
         return "the mean a quarter of a standard deviation lower", replace(self, wrong=True, constants=())
 
     def measure(self, s: Samples, curves: list[Curve] | None) -> Finding:
-        kept, mode = (
-            self.kept(s),
-            "a bound on the mean at each n" if self.at_most else "exact moments at each n",
-        )
+        kept = self.kept(s)
+        mode = "a bound on the mean at each n" if self.at_most else "exact moments at each n"
         finding = Finding(mode, [], limits_of(self.constants, s))
         for _, n, column in s.by_rung(s.statistic(self.statistic, kept), kept):
             moments = moments_at(self.moments, s, n)

@@ -115,10 +115,8 @@ class ToLimit(Part):
             name, mode = "worst later error", "in probability, by the worst error over the later rungs only"
             later = np.roll(sizes, -1, axis=1)
             if every_m:
-                mode, later = (
-                    f"almost surely, at every m up to {s.n[-1]:g}",
-                    self._between(s, values, limit, scale),
-                )
+                mode = f"almost surely, at every m up to {s.n[-1]:g}"
+                later = self._between(s, values, limit, scale)
             # The last rung has nothing after it.
             judged = kept & (s.n < s.n[-1]) if len(s.n) > 1 else kept
             later[:, -1] = 0.0

@@ -386,10 +386,8 @@ def limit_interval(estimate: Estimate, level: float) -> Interval:
     margin = quantile * math.sqrt(noise)
     betas = estimate.interval("beta", level)
     ends = [centre, *(_corrected(sample, *estimate.best_given(beta))[0] for beta in betas)]
-    low, high = (
-        centre - math.hypot(margin, centre - min(ends)),
-        centre + math.hypot(margin, max(ends) - centre),
-    )
+    low = centre - math.hypot(margin, centre - min(ends))
+    high = centre + math.hypot(margin, max(ends) - centre)
     if betas[1] == 1:
         # Z_n rises towards Z, without bound as β nears 1, so the mean so far is all that is known.
         floor = mean - plain_margin

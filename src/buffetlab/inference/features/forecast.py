@@ -1,7 +1,8 @@
 """Forecasts of new features.
 
 The fitted model and the rare features each give curves of the rate at which features arrive, with their
-probabilities. `Forecaster` averages over them.
+probabilities. `Forecaster` averages over them. The constants were chosen on the tuning sets of
+docs/forecasts.md and on simulated data.
 """
 
 import math
@@ -20,9 +21,9 @@ from buffetlab.numerics import Floats
 
 # The rate at which new features arrive, in the form that forecasts need: rival curves, with their errors.
 #
-# `rare` fits such curves to the rare features of units that are alike. Weights that matter make the order
-# part of the model; then there is one curve, the maximum-likelihood one, which is built here. Its errors grow
-# by what the data show of uneven units and of its having the wrong shape.
+# For units that are alike, the next section fits such curves to the rare features. Weights that matter make
+# the order part of the model; then there is one curve, the maximum-likelihood one, which is built here. Its
+# errors grow by what the data show of uneven units and of its having the wrong shape.
 
 _BEYOND_CHANCE = 2
 """A shift counts as misfit by as much as it exceeds this many standard errors, in squares."""
@@ -120,8 +121,6 @@ def _influence(slopes: Floats, expected: Floats, lean: Floats) -> Floats:
 # whose logarithm is linear in (log α', β, θ). Each rival shape adds a fixed curve and a few smooth bumps to
 # that logarithm. All are fitted to the numbers of features in 1, 2, … units, and weighed by their evidence,
 # by Laplace's approximation.
-#
-# The constants were chosen on the tuning sets of docs/forecasts.md and on simulated data.
 
 # Steps of 1/4 resolve the commonest class and an abrupt end. Far down, where all is smooth, they grow to 1.
 _EVEN = np.arange(-17.5, 4.3, 0.25)
@@ -283,8 +282,6 @@ def _class_noise(sample: Sample, classes: int) -> tuple[Floats, Floats]:
 
 
 # Forecasts from the novelty curves: new features, units needed for a target, and total richness.
-#
-# The constants here and in `rare` were chosen on the tuning sets of docs/forecasts.md.
 
 MAX_UNITS = 10**15
 _BIN_GROWTH = 0.03

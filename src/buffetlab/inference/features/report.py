@@ -62,10 +62,8 @@ def curve_rows(
     for units in sizes:
         if units <= sample.units:
             kind = "rarefied" if units < sample.units else "observed"
-            ends, coverage = (
-                rarefaction.at_effort(units).interval(level, least=0),
-                rarefaction.coverage(units),
-            )
+            ends = rarefaction.at_effort(units).interval(level, least=0)
+            coverage = rarefaction.coverage(units)
             seen = int(in_order[units - 1]), float(model[units])
             rows.append((units, kind, ends.estimate, ends.low, ends.high, coverage, *seen))
         else:

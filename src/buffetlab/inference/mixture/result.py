@@ -189,7 +189,7 @@ def _cluster_table(clusters: dict[int, Facts], columns: list[str], digits: int) 
     return lines
 
 
-# A fitted mixture, and what can be read from it.
+# The fit itself.
 
 GRID = 400
 PLOTTED_DRAWS = 100

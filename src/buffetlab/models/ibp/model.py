@@ -184,7 +184,7 @@ def _literal(model: Parameters, law: WeightLaw, stops: Floats, instead: str) -> 
     return fill, n * (1e-5 + 1e-8 * dishes)
 
 
-# The Indian buffet process with random weights (Berti, Crimaldi, Pratelli and Rigo).
+# The class that users see.
 
 HORIZON = 50
 """The default multiple of the largest n up to which a path runs to find Z."""

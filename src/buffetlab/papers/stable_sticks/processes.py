@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 
 import buffetlab as bl
 from buffetlab.numerics import Columns
-from buffetlab.papers import family_of, numbers
+from buffetlab.papers import Form, family_of, numbers
 
 # The Poisson-Kingman prior that a scenario's `prior` describes, and its label.
 
-FAMILIES = {
+FAMILIES: dict[str, Form] = {
     "pitman-yor": "theta",
     "inverse-gaussian": "b",
-    "doubly-tilted": "[theta, b]",
+    "doubly-tilted": ["theta", "b"],
     "fixed-mass": "t",
-    "tabulated": "{t, h}",
+    "tabulated": ("t", "h"),
 }
 LABELS = {
     "pitman-yor": r"Pitman-Yor, $\theta = {:g}$",
@@ -53,9 +53,8 @@ def _cached(key: str) -> bl.PoissonKingman:
         return bl.PoissonKingman.stable()
     family, values = family_of("prior, unless it is stable,", spec, FAMILIES)
     if family != "tabulated":
-        return getattr(bl.PoissonKingman, family.replace("-", "_"))(
-            *(values if family == "doubly-tilted" else [values])
-        )
+        make = getattr(bl.PoissonKingman, family.replace("-", "_"))
+        return make(*values) if family == "doubly-tilted" else make(values)
     t, h = numbers("prior.tabulated.t", values["t"]), numbers("prior.tabulated.h", values["h"])
     if len(t) != len(h) or sorted(set(t)) != t or t[0] <= 0:
         raise bl.InputError("a tabulated h needs positive, increasing values of t, and one h for each")
@@ -94,7 +93,7 @@ def normalised_jumps(
     return picked / total[:, None], largest / total[:, None]
 
 
-# `sticks`, whose n is the index of a stick, and `partitions`, which counts the clusters among n draws.
+# The two processes.
 
 FORMS = ("printed", "normal")
 SET_MASS = 0.3

@@ -11,18 +11,18 @@ lazy from scipy.stats import pareto
 import buffetlab as bl
 from buffetlab.base.errors import finite_number
 from buffetlab.models.weights import WeightLaw, as_law
-from buffetlab.papers import family_of
+from buffetlab.papers import MORE, Form, family_of
 
 # What a claim may need: L_m, or the means, at every m between the rungs.
 COUNTS, MEANS = "every count", "every mean"
 SUBSET_MASS = 0.3
-FAMILIES = {
-    "uniform": "[low, high]",
-    "equally-likely": "[value, …]",
-    "discrete": "{values, probabilities}",
-    "gamma": "[shift, shape, scale]",
-    "pareto": "[least value, tail index]",
-    "drifting": "{base, amplitude, decay}",
+FAMILIES: dict[str, Form] = {
+    "uniform": ["low", "high"],
+    "equally-likely": ["value", MORE],
+    "discrete": ("values", "probabilities"),
+    "gamma": ["shift", "shape", "scale"],
+    "pareto": ["least value", "tail index"],
+    "drifting": ("base", "amplitude", "decay"),
     "given": "another law",
 }
 
@@ -34,9 +34,8 @@ def buffet(
         return bl.WeightedIBP(alpha, beta, c, weights if isinstance(weights, WeightLaw) else _law(weights))
     key = json.dumps(weights)
     if "given" in weights:
-        return bl.WeightedIBP(
-            alpha, beta, c, _given(key, beta, c, int(n[-1]), shared.entropy, shared.spawn_key)
-        )
+        drawn = _given(key, beta, c, int(n[-1]), shared.entropy, shared.spawn_key)
+        return bl.WeightedIBP(alpha, beta, c, drawn)
     return bl.WeightedIBP(alpha, beta, c, _cached_law(key))
 
 

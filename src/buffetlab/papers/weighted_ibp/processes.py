@@ -53,12 +53,9 @@ def along(
             m = np.array(points, dtype=float)
             at = np.searchsorted(m, n.astype(float))
             columns = {name: values[:, at] for name, values in whole.items()}
-            early = (
-                (name, column, k)
-                for name, (column, k) in EARLY.items()
-                if column in whole and "early" in needs
-            )
-            columns |= {name: whole[column][:, points.index(k)] for name, column, k in early}
+            for name, (column, k) in EARLY.items():
+                if column in whole and "early" in needs:
+                    columns[name] = whole[column][:, points.index(k)]
             if "last customer" in needs:
                 totals = whole["K_mean"] * m
                 columns["K"] = np.rint(totals[:, at] - np.where(at > 0, totals[:, at - 1], 0))
@@ -88,9 +85,8 @@ def _bounds(whole: Columns, m: Floats, at: NDArray[np.intp], beta: float, needs:
     spans: dict[str, tuple[Floats, Floats]] = {}
 
     def ratio(totals: Floats, norming: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
-        return np.where(first == m[1:], totals[:, 1:], totals[:, :-1]) / norming(m[1:]), totals[
-            :, 1:
-        ] / norming(first)
+        least = np.where(first == m[1:], totals[:, 1:], totals[:, :-1])
+        return least / norming(m[1:]), totals[:, 1:] / norming(first)
 
     if COUNTS in needs:
         for name in whole.keys() & {"L", "L_subset"}:
@@ -213,10 +209,8 @@ def _describe_paths(
 ) -> dict[str, Any]:
     model = buffet(n, shared, **parameters)
     model.simulate(grid(tuple(map(int, n)), model.beta, needs, False), 0, **_tasting(needs, horizon))
-    row: dict[str, Any] = described(model, parameters["weights"]) | {
-        "horizon": None,
-        "target": "$Z$" if "Z" in needs else None,
-    }
+    row = described(model, parameters["weights"])
+    row |= {"horizon": None, "target": "$Z$" if "Z" in needs else None}
     if "Z" in needs and not model.weights.constant:
         row |= {"horizon": horizon, "target": rf"$E(Z \mid F_m)$, $m = {horizon:g}n$"}
         row["label"].append(f"horizon ${horizon:g}n$")
@@ -314,18 +308,10 @@ def _one_path(
             fitted = bl.fit(seen, weights[:n])
             low, high = fitted.conf_int(parameters=["beta"]).iloc[0]
             limit, forecast = fitted.limit_interval(), fitted.forecast(AHEAD * n)
-            ends = [
-                low - model.beta,
-                high - model.beta,
-                limit.low - z,
-                limit.high - z,
-                forecast.low - new,
-                forecast.high - new,
-            ]
-            outcome: list[Any] = [
-                *ends,
-                *(fitted.test_beta(model.beta - gap).pvalue for gap in (0, FALSE_GAP)),
-            ]
+            outcome: list[Any] = [low - model.beta, high - model.beta]
+            outcome += [limit.low - z, limit.high - z]
+            outcome += [forecast.low - new, forecast.high - new]
+            outcome += [fitted.test_beta(model.beta - gap).pvalue for gap in (0, FALSE_GAP)]
         except bl.InputError:
             outcome = UNFITTED
         rows.append([seen.shape[1], seen.nnz / n, *outcome])

@@ -8,7 +8,6 @@ import pandas as pd
 import buffetlab as bl
 from buffetlab.numerics.seeds import Seed
 from buffetlab.papers.weighted_ibp.claims import corrected, growth, mean
-from buffetlab.papers.weighted_ibp.claims.mean import MEAN_LLN
 from buffetlab.papers.weighted_ibp.processes import paths
 
 
@@ -51,7 +50,7 @@ def required_n(
     if not isfinite(model.weights.second_moment):
         raise bl.InputError("the limit theorems need weights with a finite variance")
     counts = [growth.DISHES_LLN, growth.DISHES_CLT, growth.BETA_HAT] if model.beta >= 0 else []
-    means = [MEAN_LLN, mean.MEAN_CLT, mean.PREDICTION_CLT, mean.INTERVAL_COVERAGE]
+    means = [mean.MEAN_LLN, mean.MEAN_CLT, mean.PREDICTION_CLT, mean.INTERVAL_COVERAGE]
     claims = [*counts, *means, *([] if counts else [mean.INTERVAL_REPAIRED]), corrected.INTERVAL_CORRECTED]
     parameters = {"alpha": model.alpha, "beta": model.beta, "c": model.c, "weights": model.weights}
     options = {"parameters": parameters, "tolerances": tolerances, "workers": None, "required_n": True}

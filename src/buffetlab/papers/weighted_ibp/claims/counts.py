@@ -32,10 +32,8 @@ def earlier(n: float) -> float:
 def growth(s: Setting, n: float, share: float = 1.0) -> tuple[float, float, float]:
     """E(L_n − L_m), its error and a_n − a_m, for m near √n. In such differences a constant term cancels."""
     m = earlier(n)
-    between, gain = (
-        s.exact.dishes_gained(m, n),
-        log(n / m) if s.beta == 0 else -(n**s.beta) * expm1(s.beta * log(m / n)),
-    )
+    between = s.exact.dishes_gained(m, n)
+    gain = log(n / m) if s.beta == 0 else -(n**s.beta) * expm1(s.beta * log(m / n))
     return share * between.value, share * between.error, gain
 
 

@@ -59,11 +59,9 @@ def _is_cid(s: Setting) -> bool:
 def _next_two(s: Setting, gap_allowed: bool) -> list[bl.Claim]:
     """K_{n+2} against K_{n+1} given G_n, which knows R_{n+1}. Lemma 1's defect is their gap in mean."""
     later, weights = _tastings(s), _each(s, "R_mean")
-    sooner, rates, totals = (
-        _before(later),
-        s.theory.rates_given(weights),
-        s.theory.c + np.cumsum(weights, axis=1),
-    )
+    sooner = _before(later)
+    rates = s.theory.rates_given(weights)
+    totals = s.theory.c + np.cumsum(weights, axis=1)
     known = {
         "the next weight": _before(weights),
         "the tastings so far": _before(later.cumsum(axis=1) - later),
@@ -171,11 +169,9 @@ MOMENTS = claim(
 
 def _submartingale(s: Setting) -> list[bl.Claim]:
     weights = _each(s, "R_mean")
-    squares, rates, totals = (
-        s["J_sq_sum"],
-        s.theory.rates_given(weights),
-        s.theory.c + np.cumsum(weights, axis=1),
-    )
+    squares = s["J_sq_sum"]
+    rates = s.theory.rates_given(weights)
+    totals = s.theory.c + np.cumsum(weights, axis=1)
     undecided = _before(s["K_next"] - squares) - rates
     drift = (weights / totals) ** 2 * undecided + rates * ((weights - s.beta) / totals) ** 2
     step = squares - _before(squares)

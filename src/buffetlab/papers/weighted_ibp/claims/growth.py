@@ -11,16 +11,11 @@ import buffetlab as bl
 from buffetlab.models.ibp.rates import new_dish_rates, parameters
 from buffetlab.papers.weighted_ibp.buffets import COUNTS, SUBSET_MASS, burst_size
 from buffetlab.papers.weighted_ibp.claims import counts, curves
-from buffetlab.papers.weighted_ibp.claims.counts import (
-    clt,
-    estimator_law,
-    expected_dishes,
-    followed,
-    strong_law,
-)
+from buffetlab.papers.weighted_ibp.claims.counts import clt, strong_law
 from buffetlab.papers.weighted_ibp.claims.setting import (
     Setting,
     claim,
+    needs_two_rungs,
     outside_condition_5,
     unmet,
 )
@@ -139,7 +134,7 @@ SUBSET = claim(
 
 def _estimator(s: Setting, variance: float | None = None) -> list[bl.Claim]:
     variance = variance or 1 / s.theory.limit
-    statistic, moments, constants = estimator_law(s, s.theory.limit, variance)
+    statistic, moments, constants = counts.estimator_law(s, s.theory.limit, variance)
     width, seen = special.ndtri(1 - TEST_SIZE / 2) * sqrt(variance), s["L"] > 0
     law = stats.norm(0, sqrt(variance))
     return [
@@ -183,9 +178,8 @@ BETA_HAT = claim(
 
 def _consistency(s: Setting) -> list[bl.Claim]:
     estimates, bounds = np.log(np.maximum(s["L"], 1)) / np.log(s.n), (s["log_L_low"], s["log_L_high"])
-    return [
-        bl.converges_to("β̂", estimates, s.beta, almost_surely=bounds, scale=1, given=followed(s, "log_L"))
-    ]
+    followed = counts.followed(s, "log_L")
+    return [bl.converges_to("β̂", estimates, s.beta, almost_surely=bounds, scale=1, given=followed)]
 
 
 BETA_HAT_CONSISTENT = claim(
@@ -246,7 +240,7 @@ def _finite_menu(s: Setting) -> list[bl.Claim]:
     claims = [_bursts_stop(s, "large bursts", burst_size(s.beta))]
     if s.beta < 0:
         # E e^L = E exp((e − 1) Σ Λ_j), which is largest when every weight is at its least.
-        bound = (np.e - 1) * expected_dishes(replace(theory, r=s.model.weights.low), 1e300)
+        bound = (np.e - 1) * counts.expected_dishes(replace(theory, r=s.model.weights.low), 1e300)
         claims.append(bl.has_moments("E e^L over its bound", np.exp(s["L"] - bound), 1.0, at_most=True))
     if s.beta < 0 and s.unit:
         mean = -theory.alpha * theory.c / s.beta
@@ -271,5 +265,5 @@ FINITE_MENU = claim(
     processes=["dishes"],
     needs=["bursts"],
     control=_menu_control,
-    refuses=lambda s: unmet((len(s.n) > 1, "two rungs of n or more")),
+    refuses=needs_two_rungs,
 )

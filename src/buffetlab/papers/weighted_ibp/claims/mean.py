@@ -26,6 +26,7 @@ from buffetlab.papers.weighted_ibp.claims.setting import (
     PAST_THE_PAPER,
     Setting,
     claim,
+    needs_two_rungs,
     outside_theorem_8,
     unmet,
 )
@@ -243,10 +244,6 @@ def _strong_laws(s: Setting) -> list[bl.Claim]:
     return claims
 
 
-def _needs_two_rungs(s: Setting) -> str | None:
-    return unmet((len(s.n) > 1, "two rungs of n or more"))
-
-
 MEAN_LLN = claim(
     "mean-lln",
     _strong_laws,
@@ -256,7 +253,7 @@ MEAN_LLN = claim(
     source="Theorem 8",
     needs=[MEANS],
     outside=outside_theorem_8,
-    refuses=_needs_two_rungs,
+    refuses=needs_two_rungs,
 )
 
 TAIL_AVERAGES = claim(
@@ -268,7 +265,7 @@ TAIL_AVERAGES = claim(
     source="Lemma 9",
     needs=[MEANS],
     outside=outside_theorem_8,
-    refuses=_needs_two_rungs,
+    refuses=needs_two_rungs,
 )
 
 
@@ -317,7 +314,7 @@ def _early_and_late(s: Setting) -> dict[str, Any]:
     if "K_mean" not in s:
         return variables
     variables |= {} if s.fixed else {"R_1": s["R_first"]}
-    return variables | {"Z": s["Z" if "Z" in s else "K_next"][:, -1], "σ": spread(s)[:, -1]}
+    return variables | {"Z": _z(s), "σ": spread(s)[:, -1]}
 
 
 def _stable(

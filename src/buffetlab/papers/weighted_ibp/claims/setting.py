@@ -119,6 +119,10 @@ def unmet(*conditions: tuple[Any, str]) -> str | None:
     return next((text for holds, text in conditions if not holds), None)
 
 
+def needs_two_rungs(s: Setting) -> str | None:
+    return unmet((len(s.n) > 1, "two rungs of n or more"))
+
+
 def outside_condition_5(s: Setting) -> str | None:
     """E|R̄_n − r| is of order n^(1/a − 1) for a tail index a < 2, and must be o(n^(−β/2))."""
     light = isfinite(s.theory.q) or (s.tail_index < inf and s.beta / 2 < 1 - 1 / s.tail_index)

@@ -157,13 +157,7 @@ FIT_CALIBRATION = composed(
     r"$c$ all estimated from $n$ units: how often its 95% intervals cover $\beta$, the long-run mean number "
     "$Z$ of features per unit, and the new features in $4n$ more units; and how often its 5% test accepts "
     rf"the true $\beta$. {_BARS}",
-    [
-        Panel(
-            "",
-            at_rungs(Choice("fit-calibration", most=3).evidence("coverage"), 2),
-            _rates,
-        )
-    ],
+    [Panel("", at_rungs(Choice("fit-calibration", most=3).evidence("coverage"), 2), _rates)],
 )
 
 
@@ -200,9 +194,8 @@ def _cells(results: bl.StudyResults) -> pd.DataFrame | None:
     )
     ranked = rows.sort_values(["gap", "n", "replicates"], ascending=False, kind="stable")
     chosen = ranked.drop_duplicates(["weights", "beta", "side"]).scenario
-    return rows[rows.scenario.isin(chosen)].sort_values(["weights", "claim"], ascending=[True, False])[
-        COLUMNS.split()
-    ]
+    rows = rows[rows.scenario.isin(chosen)].sort_values(["weights", "claim"], ascending=[True, False])
+    return rows[COLUMNS.split()]
 
 
 def _share(coverage: float) -> str:

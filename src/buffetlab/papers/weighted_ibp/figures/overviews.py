@@ -55,9 +55,8 @@ def _required(claim: str, results: bl.StudyResults) -> pd.DataFrame:
         line=rows.weights_label.map({law: index for index, law in enumerate(laws.index)}),
     )
     rows = rows[(rows.claim == claim) & rows.line.notna()].drop_duplicates(["line", "beta"])
-    return rows.sort_values(["line", "beta"])[
-        ["scenario", "label", "claim", "line", "weights_label", "beta", "n", "method"]
-    ]
+    columns = ["scenario", "label", "claim", "line", "weights_label", "beta", "n", "method"]
+    return rows.sort_values(["line", "beta"])[columns]
 
 
 def _thresholds(axes: Axes, rows: pd.DataFrame) -> None:
@@ -75,14 +74,7 @@ def _thresholds(axes: Axes, rows: pd.DataFrame) -> None:
             mark = panels.series(index, linestyle="", markersize=4.6 - 0.7 * index, **METHODS[str(method)])
             axes.plot(marked.beta, heights[marked.index], **mark)
     for method in (method for method in METHODS if method in set(rows.method)):
-        axes.plot(
-            [],
-            [],
-            color="0.3",
-            linestyle="",
-            **METHODS[method],
-            label=method,
-        )
+        axes.plot([], [], color="0.3", linestyle="", **METHODS[method], label=method)
     axes.axhline(np.log10(450), **panels.guide(linewidth=0.4))
     names = [*(f"$10^{{{exponent}}}$" for exponent in panels.FAR_EXPONENTS), "beyond"]
     axes.set_yticks(np.log10([*panels.FAR_EXPONENTS, OFF_SCALE]), names)
