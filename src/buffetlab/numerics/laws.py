@@ -7,8 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
-lazy from scipy import stats
+lazy from scipy import special, stats
 
 from buffetlab.base.errors import InputError
 from buffetlab.numerics import Floats

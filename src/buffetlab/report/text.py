@@ -7,8 +7,8 @@ from html import escape, unescape
 from math import isinf, isnan
 from xml.etree.ElementTree import Element
 
-from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
+lazy from latex2mathml.converter import convert_to_element
 
 # Whatever is no formula stays text.
 

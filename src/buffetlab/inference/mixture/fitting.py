@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import brentq
+lazy from scipy.optimize import brentq
 
 from buffetlab.base.errors import InputError, finite_number, whole_number
 from buffetlab.inference.mixture.chains import SAMPLERS, run_chains
