@@ -423,3 +423,35 @@ def test_a_process_brings_its_own_checks_and_a_faulty_one_supports_nothing(step,
     assert [(row.claim, row.verdict) for row in stated] == list(
         zip(["lln", "variance"], verdicts, strict=True)
     )
+
+
+def with_checks(checks):
+    return bl.process(checks=checks)(lambda n, replicates, rng: walk(n, replicates, rng))
+
+
+def test_one_check_needs_no_list():
+    assert {row.claim for row in judged(LLN, with_checks(UPS))} == {"lln", "ups"}
+
+
+@pytest.mark.parametrize(
+    ("checks", "cause"),
+    [(["ups"], "'ups' is not a claim"), ([bl.has_moments("lln", z, 0)], "two claims are named 'lln'")],
+)
+def test_unusable_checks_are_named(checks, cause):
+    with pytest.raises(bl.InputError, match=f"its checks cannot be used: {cause}"):
+        judged(LLN, with_checks(checks))
+
+
+def test_a_parameter_called_label_is_the_label():
+    def labelled(n, replicates, rng, label):
+        return walk(n, replicates, rng)
+
+    result = bl.verify(labelled, [LLN], RUNGS, 100, rng=1, parameters={"label": "my walk"})
+    assert result.tables.scenarios.label.tolist() == ["my walk"]
+
+
+def test_a_result_keeps_its_grid_whatever_the_caller_does_to_it():
+    steps = [1.0, 2.0]
+    result = bl.verify(walk, [LLN], RUNGS, 100, rng=1, grid={"step": steps})
+    steps.append(3.0)
+    assert result.scenarios[0].grid == {"step": [1.0, 2.0]}

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Annotation
 from report import walks
 from scipy import stats
 
@@ -207,3 +208,26 @@ def test_a_figure_that_a_module_imports_lazily_is_found(tmp_path, monkeypatch):
     (tmp_path / "lazy_theorem.py").write_text("lazy import not_installed\nlazy from lazy_plots import OWN\n")
     monkeypatch.syspath_prepend(tmp_path)
     assert [plot.name for plot in declared_in(["lazy_theorem"])] == ["own"]
+
+
+@pytest.mark.parametrize("width", [3.4, 6.8])
+def test_a_long_label_breaks_between_words_and_never_in_a_formula(width):
+    formula = r"$S_n = X_1 + X_2 + \dots + X_n$"
+    label = f"A simple symmetric random walk {formula} on the integers, " + "with no drift at all " * 4
+
+    @bl.process(describe=lambda n: {"label": label})
+    def steps(n, replicates, rng):
+        return {"mean": rng.normal(0, n**-0.5, (replicates, len(n)))}
+
+    result = bl.verify(steps, [bl.converges_to("mean", lambda s: s["mean"], 0)], [100, 10**4], 100, rng=1)
+    figure = bl.redraw("mean", result, width=width)
+    with styled():
+        FigureCanvasAgg(figure).draw()
+        lines = figure.axes[0].findobj(Annotation)
+        assert all(line.get_window_extent().x1 <= figure.bbox.x1 for line in lines)
+    written = [line.get_text() for line in lines]
+    assert label.strip() in " ".join(written) and any(formula in line for line in written)
+
+
+def test_a_combining_accent_is_set_as_a_formula():
+    assert drawing.text("K\u0304 and σ\u0302² for $5") == r"$\bar{K}$ and $\hat{σ}$² for \$5"

@@ -164,7 +164,7 @@ def _claim_row(claim: Claim) -> dict[str, str]:
 def _described(scenario: Scenario, case: str) -> tuple[dict[str, Any], list[str]]:
     """The case's row of scenarios.csv, and the phrases of its label."""
     given, described = scenario.cases[case], scenario.described(case)
-    label = described.get("label", [f"{key} = {as_text(value)}" for key, value in given.items()])
+    label = (given | described).get("label", [f"{key} = {as_text(value)}" for key, value in given.items()])
     phrases = list(map(str, label if isinstance(label, list | tuple) else [label] if label else []))
     parameters = {key: _cell(value) for key, value in given.items()}
     own = {

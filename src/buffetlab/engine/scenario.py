@@ -19,11 +19,11 @@ from buffetlab.numerics import Columns
 from buffetlab.numerics.seeds import branch, root_sequence, stream
 
 # A job that only simulates loads no claim.
-lazy from buffetlab.engine.claims.claim import Claim
+lazy from buffetlab.engine.claims.claim import Claim, as_claims
 
 type Process = Callable[..., Mapping[str, Any]]
 type Claims = Sequence[Claim]
-type Checks = Claims | Callable[[], Claims]
+type Checks = Claim | Claims | Callable[[], Claim | Claims]
 
 FEWEST_REPLICATES, MOST_REPLICATES = 10, 10**7
 MOST_CASES = 10_000
@@ -134,8 +134,14 @@ class Scenario:
     @cached_property
     def checks(self) -> list[Claim]:
         """Those of the process that were not asked for."""
-        checks = declared(self.process).checks
-        return [check for check in (checks() if callable(checks) else checks) if check not in self.claims]
+        source = declared(self.process).checks
+        with blamed_on("its checks cannot be used"):
+            made = source() if callable(source) else source
+            unasked = [check for check in (as_claims(made) if made else ()) if check not in self.claims]
+            if unasked:
+                # They share the tables with the claims, so they need names of their own.
+                as_claims([*self.claims, *unasked])
+        return unasked
 
     @cached_property
     def needs(self) -> frozenset[str]:

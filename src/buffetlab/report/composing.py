@@ -24,7 +24,7 @@ from buffetlab.engine.claims.claim import Samples
 from buffetlab.plots import panels
 from buffetlab.report import drawing
 from buffetlab.report.declarations import Plot, StudyResults
-from buffetlab.report.text import at
+from buffetlab.report.text import FORMULA, at
 
 type Rows = Callable[[StudyResults], pd.DataFrame]
 type Filter = Callable[[pd.DataFrame], Any]
@@ -34,6 +34,7 @@ EVIDENCE = ["scenario", "label", "claim", "role", "part", "kind", "quantity", "g
 EVIDENCE += ["n", "replicates", "estimate", "error", "target", "distance", "lower", "upper", "tolerance"]
 # In inches: the least width of a panel, a row without its heading, a line of text, and a letter.
 NARROWEST, ROW, LINE, LETTER = 1.5, 1.75, 0.165, 0.058
+WORD = re.compile(rf"(?:{FORMULA.pattern}|\S)+", FORMULA.flags)
 STANDARDISED, NOISE = "standardised by exact moments", "99% noise level"
 COMMON_KEYS = (drawing.WITHIN, STANDARDISED, NOISE)
 # The legend's entry for a scenario that has a panel to itself. The heading describes it, so none is shown.
@@ -312,13 +313,21 @@ def _above_axes(lines: int) -> float:
     return 6 + 72 * LINE * lines * panels.font_scale()
 
 
-def _wrapped(pieces: list[str], width: float) -> list[str]:
+def _wrapped(phrases: list[str], width: float) -> list[str]:
+    """Between phrases. One that is wider than a line breaks between words, but never inside a formula."""
+    lines = []
+    for line in _filled(phrases, ", ", width):
+        lines += _filled([word[0] for word in WORD.finditer(line)], " ", width)
+    return [drawing.text(line) for line in lines]
+
+
+def _filled(pieces: list[str], joint: str, width: float) -> list[str]:
     lines: list[str] = []
     for piece in pieces:
-        longer = f"{lines[-1]}, {piece}" if lines else ""
+        longer = f"{lines[-1]}{joint}{piece}" if lines else ""
         letters = len(re.sub(r"\\mathrm|[${}_^]", "", re.sub(r"\\(?!mathrm)[a-z]+", "x", longer)))
         lines = [*lines[:-1], longer] if 0 < letters * LETTER < width else [*lines, piece]
-    return [drawing.text(line) for line in lines]
+    return lines
 
 
 def _share_scales(line: list[Axes]) -> None:

@@ -1,5 +1,6 @@
 """Panels that the default figures share with yours. Each takes rows of a figure's data."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -10,7 +11,7 @@ lazy from matplotlib.mathtext import MathTextParser
 lazy from pandas import DataFrame
 
 from buffetlab.plots import panels
-from buffetlab.report.text import converted, number
+from buffetlab.report.text import ACCENTS, converted, number
 
 # What each panel reads, for a figure's `data` to select.
 QQ_COLUMNS = ["scenario", "label", "part", "scale", "n", "expected", "observed", "ks", "replicates"]
@@ -20,11 +21,17 @@ ZIP_COLUMNS = ["scenario", "label", "n", "level", "rank", "low", "high"]
 COVERS, MISSES = panels.PALE, "#5c1a1b"
 WITHIN = "within tolerance"
 Z_99 = 2.576
+ACCENTED = re.compile(f"([A-Za-zΑ-ω])([{''.join(ACCENTS)}])")
 
 
 def text(words: object) -> str:
     """A label for matplotlib, in which plain text, and any formula that it cannot set, stays as typed."""
-    return converted(str(words), lambda plain: plain.replace("$", r"\$"), _formula)
+    return converted(str(words), _plain, _formula)
+
+
+def _plain(words: str) -> str:
+    """The font would sink a combining accent into a capital, so such a letter is set as a formula."""
+    return ACCENTED.sub(lambda found: f"${ACCENTS[found[2]]}{{{found[1]}}}$", words.replace("$", r"\$"))
 
 
 @cache

@@ -136,7 +136,7 @@ def read_table(path: Path, all_text: bool = False) -> pd.DataFrame:
 def saved_manifest(out: Path) -> dict[str, Any]:
     """That of a folder which this release can draw from. A figure's numbers have no lasting format."""
     if not (out / MANIFEST).is_file():
-        raise InputError(f"there are no tables in {out / RESULTS} to draw from; run the study first")
+        raise InputError(f"there is no {out / MANIFEST}, so no finished study to draw from; run it first")
     saved: dict[str, Any] = json.loads((out / MANIFEST).read_bytes())
     if (release := saved.get("versions", {}).get("buffetlab", "an older release")) != __version__:
         raise InputError(f"{out} was written by buffetlab {release}, and this is {__version__}; run it again")

@@ -22,7 +22,7 @@ from buffetlab.engine.rule import FAILING
 from buffetlab.plots.style import rendered, styled
 from buffetlab.report.contents import PAGES, Contents, data_file, drawn
 from buffetlab.report.outline import CONTROLS, USE, WORDS, Line, Outline, Picture, tally
-from buffetlab.report.text import converted, literal, mathml, number, power_of_ten, typeset
+from buffetlab.report.text import ACCENTS, converted, literal, mathml, number, power_of_ten, typeset
 
 # The verdict table and the captions as LaTeX, to be \input by a paper.
 
@@ -41,7 +41,6 @@ ESCAPES = str.maketrans(
 # pdfLaTeX reads accented Latin letters as they are, and no other mathematics than ASCII.
 COMMANDS = r"\leq \geq \neq \approx \equiv \sim \pm \times \cdot \to \Rightarrow \infty \in \surd \sum \int"
 SIGNS = dict(zip("≤≥≠≈≡∼±×·→⇒∞∈√∑∫", COMMANDS.split(), strict=True)) | {"−": "-", "ο": "o", "ς": r"\varsigma"}
-ACCENTS = {"\u0302": r"\hat", "\u0303": r"\tilde", "\u0304": r"\bar"}
 SCRIPTS = {"<super>": "^", "<sub>": "_"}
 SYMBOL = re.compile(
     f"(.)([{''.join(ACCENTS)}])|[⁰¹²³⁴-ⁿ]+|[₀-ₜᵢⱼ]+|[\u03b1-\u03c9ΓΔΘΛΞΠΣΦΨΩ{''.join(SIGNS)}]"

@@ -230,7 +230,7 @@ def _call(scenario: Scenario) -> str:
     first = next(iter(scenario.cases.values()))
     optional = {
         "parameters": {key: value for key, value in first.items() if key not in scenario.grid},
-        "grid": {key: list(values) for key, values in scenario.grid.items()},
+        "grid": scenario.grid,
         "tolerances": scenario.tolerances,
         "name": scenario.name if scenario.name != process else "",
     }
@@ -303,7 +303,7 @@ def verify(
         replicates=whole_number("replicates", replicates, FEWEST_REPLICATES, MOST_REPLICATES),
         claims=listed,
         parameters=dict(parameters or {}),
-        grid=dict(grid or {}),
+        grid={key: list(values) for key, values in (grid or {}).items()},
         tolerances=checked(tolerances),
         finds_required_n=required_n,
     )

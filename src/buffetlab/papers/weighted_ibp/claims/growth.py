@@ -204,7 +204,8 @@ def _rate_orders(s: Setting, exponent: float) -> list[bl.Claim]:
     model = parameters(theory.alpha, s.beta, theory.c)
     rate, next_rate = (new_dish_rates(model, at.ravel()).reshape(at.shape) for at in (total, total + step))
     leading = theory.rate_constant * (theory.r * s.n) ** exponent
-    remainder = total * (rate / (theory.rate_constant * total**exponent) - 1)
+    # This magnifies the power's last bit, which for `**` depends on the processor's vector instructions.
+    remainder = total * (rate / (theory.rate_constant * np.float_power(total, exponent)) - 1)
     return [
         bl.converges_to("x h(x)", remainder, s.beta * (s.beta - 1) / 2, scale=1),
         bl.converges_to("Λ_n", rate / leading, 1),
