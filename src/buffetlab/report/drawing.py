@@ -11,7 +11,7 @@ lazy from matplotlib.mathtext import MathTextParser
 lazy from pandas import DataFrame
 
 from buffetlab.plots import panels
-from buffetlab.report.text import ACCENTS, converted, number
+from buffetlab.report.text import COMBINING, converted, number
 
 # What each panel reads, for a figure's `data` to select.
 QQ_COLUMNS = ["scenario", "label", "part", "scale", "n", "expected", "observed", "ks", "replicates"]
@@ -21,7 +21,7 @@ ZIP_COLUMNS = ["scenario", "label", "n", "level", "rank", "low", "high"]
 COVERS, MISSES = panels.PALE, "#5c1a1b"
 WITHIN = "within tolerance"
 Z_99 = 2.576
-ACCENTED = re.compile(f"([A-Za-zΑ-ω])([{''.join(ACCENTS)}])")
+ACCENTED = re.compile(f"([A-Za-zΑ-ω])([{''.join(COMBINING)}])")
 
 
 def text(words: object) -> str:
@@ -31,7 +31,7 @@ def text(words: object) -> str:
 
 def _plain(words: str) -> str:
     """The font would sink a combining accent into a capital, so such a letter is set as a formula."""
-    return ACCENTED.sub(lambda found: f"${ACCENTS[found[2]]}{{{found[1]}}}$", words.replace("$", r"\$"))
+    return ACCENTED.sub(lambda found: f"${COMBINING[found[2]]}{{{found[1]}}}$", words.replace("$", r"\$"))
 
 
 @cache

@@ -22,7 +22,7 @@ from buffetlab.engine.rule import FAILING
 from buffetlab.plots.style import rendered, styled
 from buffetlab.report.contents import PAGES, Contents, data_file, drawn
 from buffetlab.report.outline import CONTROLS, USE, WORDS, Line, Outline, Picture, tally
-from buffetlab.report.text import ACCENTS, converted, literal, mathml, number, power_of_ten, typeset
+from buffetlab.report.text import COMBINING, converted, literal, mathml, number, power_of_ten, typeset
 
 # The verdict table and the captions as LaTeX, to be \input by a paper.
 
@@ -43,7 +43,7 @@ COMMANDS = r"\leq \geq \neq \approx \equiv \sim \pm \times \cdot \to \Rightarrow
 SIGNS = dict(zip("≤≥≠≈≡∼±×·→⇒∞∈√∑∫", COMMANDS.split(), strict=True)) | {"−": "-", "ο": "o", "ς": r"\varsigma"}
 SCRIPTS = {"<super>": "^", "<sub>": "_"}
 SYMBOL = re.compile(
-    f"(.)([{''.join(ACCENTS)}])|[⁰¹²³⁴-ⁿ]+|[₀-ₜᵢⱼ]+|[\u03b1-\u03c9ΓΔΘΛΞΠΣΦΨΩ{''.join(SIGNS)}]"
+    f"(.)([{''.join(COMBINING)}])|[⁰¹²³⁴-ⁿ]+|[₀-ₜᵢⱼ]+|[\u03b1-\u03c9ΓΔΘΛΞΠΣΦΨΩ{''.join(SIGNS)}]"
 )
 
 
@@ -56,7 +56,7 @@ def latex(text: str) -> str:
 
 def _symbol(found: re.Match[str]) -> str:
     if found[2]:
-        return f"{ACCENTS[found[2]]}{{{SYMBOL.sub(_symbol, found[1])}}}"
+        return f"{COMBINING[found[2]]}{{{SYMBOL.sub(_symbol, found[1])}}}"
     if script := SCRIPTS.get(unicodedata.decomposition(found[0][0]).partition(" ")[0]):
         return f"{{}}{script}{{{SYMBOL.sub(_symbol, unicodedata.normalize('NFKC', found[0]))}}}"
     if found[0] in SIGNS:

@@ -14,7 +14,7 @@ lazy from latex2mathml.converter import convert_to_element
 
 # Pandoc's rule, by which "$5 or $6" is no formula. A backslash makes a dollar sign plain.
 FORMULA = re.compile(r"(?<!\\)\$(?!\s)((?:\\.|[^\\$])+?)(?<!\s)\$(?!\d)", re.DOTALL)
-ACCENTS = {"\u0302": r"\hat", "\u0303": r"\tilde", "\u0304": r"\bar"}
+COMBINING = {"\u0302": r"\hat", "\u0303": r"\tilde", "\u0304": r"\bar"}
 
 
 def literal(text: object) -> str:
