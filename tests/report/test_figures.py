@@ -231,3 +231,7 @@ def test_a_long_label_breaks_between_words_and_never_in_a_formula(width):
 
 def test_a_combining_accent_is_set_as_a_formula():
     assert drawing.text("K\u0304 and σ\u0302² for $5") == r"$\bar{K}$ and $\hat{σ}$² for \$5"
+    with styled():
+        figure, (axes,) = panels(1)
+        axes.set_title(drawing.text("5% {a} ^ _ \\K\u0304 x\u0304y\u0303 $5 \\"))
+        assert_nothing_cut_off(figure)

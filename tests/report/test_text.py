@@ -10,7 +10,7 @@ from buffetlab.report.text import number, power_of_ten, typeset
 
 def test_plain_text_stays_text_in_each_format():
     assert typeset(AWKWARD).unescape() == AWKWARD and "<" not in typeset(AWKWARD)
-    assert drawing.text(AWKWARD) == AWKWARD.replace("$", r"\$")
+    assert drawing.text(AWKWARD) == AWKWARD.replace("$", r"\$").replace("β\u0302", r"$\hat{β}$")
     assert markdown("a | *b* <i> $5 or $6") == r"a \| \*b\* \<i\> \$5 or \$6"
     assert latex(r"5% A&B_1 | #2 {x} ~ \ $5") == (
         r"5\% A\&B\_1 \textbar{} \#2 \{x\} \textasciitilde{} \textbackslash{} \$5"
