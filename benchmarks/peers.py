@@ -51,7 +51,7 @@ def fit(bench: Bench, matrix: np.ndarray) -> tuple[float, float]:
     seconds, beta = _timed(
         bench,
         PRODUCT_FORM,
-        'GibbsFA_eb(data, "GammaIBP", "EFPF", eb_params = guess, var_GammaIBP = 1)',
+        'GibbsFA_eb(data, "GammaIBP_eb", "EFPF", eb_params = guess, var_GammaIBP = 1)',
         before="data <- unname(as.matrix(read.table(input)));"
         'guess <- eb_params("IBP", list(alpha = 0.5, s = 1, Gamma = mean(rowSums(data))), list())',
         after="result$alpha",

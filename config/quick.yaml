@@ -1,4 +1,4 @@
-# Every rule and every claim in about half a minute. With so few replicates some verdicts stay open.
+# Every rule and every claim in about a minute. With so few replicates some verdicts stay open.
 name: quick
 
 scenarios:
