@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import special, stats
+from statsmodels.stats.multitest import multipletests
 
 from buffetlab.engine import measures
 from buffetlab.engine.claims.by_moments import Moments, moment_tests
@@ -99,3 +100,12 @@ def test_stated_power_against_simulation():
     rejected = np.mean([test.p_value < measures.RISK / family.size for test in tests])
     assert 0.3 < rejected < 0.9
     assert np.mean([family.power(test) for test in tests]) == pytest.approx(rejected, abs=0.07)
+
+
+@pytest.mark.parametrize("size", [1, 5, 200])
+def test_holms_correction_against_statsmodels(size):
+    for p_values in 10 ** np.random.default_rng(size).uniform(-6, -1.5, (10, size)):
+        tests = [measures.Measure("p", 100, 0.1, p_value=p, kind="exact") for p in p_values]
+        family = measures.Family.of(tests)
+        assert list(map(family.rejects, tests)) == multipletests(p_values, 0.01, "holm")[0].tolist()
+    assert measures.Family.of([]) == measures.Family(1, -1.0)

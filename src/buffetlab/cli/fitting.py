@@ -1,10 +1,10 @@
 """`buffetlab fit` and `buffetlab mixture`: the two models on a user's file."""
 
-import json
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+lazy import json
+lazy from dataclasses import replace
 
 import click
 lazy import numpy as np
@@ -12,8 +12,8 @@ lazy import pandas as pd
 lazy from numpy.typing import NDArray
 
 from buffetlab.base.errors import InputError
-from buffetlab.base.writing import Outputs, csv_text, write_text
 from buffetlab.cli.options import FILE, FILE_KEYWORDS, count, file_options, force, reading_options
+lazy from buffetlab.base.writing import Outputs, csv_text, write_text
 lazy from buffetlab.inference.files import fit_file
 lazy from buffetlab.inference.mixture.fitting import fit_mixture, prior_for_clusters
 lazy from buffetlab.inference.mixture.normals import NormalInverseGamma

@@ -1,19 +1,19 @@
 """`buffetlab simulate`: data from the weighted IBP, or the statistics of many paths."""
 
-import secrets
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
+lazy import secrets
+lazy from dataclasses import replace
 
 import click
 
 from buffetlab.base.errors import InputError, counted
-from buffetlab.base.writing import atomic, refuse_to_replace
 from buffetlab.cli.options import count
 lazy from buffetlab.base.incidence import Incidence
+lazy from buffetlab.base.writing import atomic, refuse_to_replace
 lazy from buffetlab.models.ibp.model import WeightedIBP
 lazy from buffetlab.models.weights import Discrete, ShiftedGamma, Uniform
 lazy from buffetlab.numerics.parallel import progress_bar

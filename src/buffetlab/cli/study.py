@@ -1,8 +1,8 @@
 """The commands for a study: `buffetlab verify`, and the tools of `python -m buffetlab.study`."""
 
 import sys
-from importlib.util import find_spec
 from pathlib import Path
+lazy from importlib.util import find_spec
 
 import click
 lazy import pandas as pd

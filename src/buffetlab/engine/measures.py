@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special, stats
 lazy from statsmodels.stats.diagnostic import normal_ad
-lazy from statsmodels.stats.multitest import multipletests
 lazy from statsmodels.stats.proportion import proportion_confint
 lazy from statsmodels.stats.stattools import jarque_bera
 
@@ -241,10 +240,9 @@ class Family:
 
     @classmethod
     def of(cls, measures: Iterable[Measure]) -> Family:
-        p_values = np.array(
-            [m.p_value for m in measures if m.kind in ("exact", "samples") and m.p_value >= 0]
-        )
-        rejected = multipletests(p_values, RISK, "holm")[0] if p_values.size else []
+        p_values = np.sort([m.p_value for m in measures if m.kind in ("exact", "samples") and m.p_value >= 0])
+        # statsmodels' version forces a full garbage collection, which was half the time of a small run.
+        rejected = np.logical_and.accumulate(p_values <= RISK / np.arange(p_values.size, 0, -1))
         return cls(max(p_values.size, 1), float(p_values[rejected].max(initial=-1.0)))
 
     def rejects(self, measure: Measure) -> bool:
