@@ -21,7 +21,7 @@ ZIP_COLUMNS = ["scenario", "label", "n", "level", "rank", "low", "high"]
 COVERS, MISSES = panels.PALE, "#5c1a1b"
 WITHIN = "within tolerance"
 Z_99 = 2.576
-ACCENTED = re.compile(rf"(?<!\\)([A-Za-zΑ-ω])([{''.join(COMBINING)}])")
+ACCENTED = re.compile(rf"(?<!\\)([A-Za-z\u0391-\u03c9])([{''.join(COMBINING)}])")
 
 
 def text(words: object) -> str:
