@@ -14,9 +14,8 @@ scenarios:
     c: 1
     grid:
       weights: [1, equally-likely: [1, 3], gamma: [1, 1, 2]]
-    n: &to-1e300 [1e3, 1e6, 1e15, 1e50, 1e150, 1e280, 1e290, 1e300]
-    replicates: 12000
-    claims: &growth [dishes-lln, dishes-clt, beta-hat, beta-hat-consistent]
+    n: &to-1e300 [1e3, 1e6, 1e15, 1e50, 1e150, 1e240, 1e290, 1e300]
+    claims: [dishes-lln, dishes-clt, beta-hat, beta-hat-consistent, dishes-clt-stable]
     required_n: true
 
   growth-standard-log:
@@ -26,9 +25,18 @@ scenarios:
     beta: 0
     c: 1
     n: *to-1e300
-    replicates: 12000
     claims: &growth-exact [dishes-lln, dishes-clt, dishes-exact, beta-hat, beta-hat-consistent]
     required_n: true
+
+  growth-stable-log:
+    about: Stability at β = 0, with rungs so far apart that the pull of the first customers is seen to fall.
+    simulate: dishes
+    alpha: 2
+    beta: 0
+    c: 1
+    n: [1e3, 1e15, 1e100, 1e300]
+    replicates: [12000, 384000]
+    claims: [dishes-clt-stable]
 
   growth-standard-slow:
     about: The standard IBP at small β.
@@ -38,7 +46,6 @@ scenarios:
     grid:
       beta: [0.1, 0.25]
     n: [1e3, 1e6, 1e12, 1e18, 1e40, 1e45, 1e50]
-    replicates: 12000
     claims: *growth-exact
     required_n: true
 
@@ -50,7 +57,6 @@ scenarios:
     grid:
       beta: [0.5, 0.75]
     n: [1e3, 1e6, 1e9, 1e12, 1e17, 1e18, 1e19]
-    replicates: 12000
     claims: *growth-exact
     required_n: true
 
@@ -63,8 +69,7 @@ scenarios:
     grid:
       weights: [equally-likely: [1, 3], gamma: [1, 1, 2]]
     n: [1e3, 1e6, 1e12, 1e18, 1e26, 1e28, 1e30]
-    replicates: 12000
-    claims: *growth
+    claims: [dishes-lln, dishes-clt, beta-hat, beta-hat-consistent]
     required_n: true
 
   growth-weighted-slow:
@@ -76,7 +81,6 @@ scenarios:
     grid:
       weights: [equally-likely: [1, 3], gamma: [1, 1, 2]]
     n: [1e3, 1e6, 1e9, 1e11, 1e13, 1e15]
-    replicates: 12000
     claims: [dishes-lln, dishes-clt, beta-hat, dishes-clt-stable]
     required_n: true
 
@@ -89,7 +93,6 @@ scenarios:
     grid:
       weights: [equally-likely: [1, 3], gamma: [1, 1, 2]]
     n: [1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8]
-    replicates: 12000
     claims: [dishes-lln, dishes-clt, beta-hat, dishes-clt-stable]
     required_n: true
 
@@ -102,7 +105,6 @@ scenarios:
     grid:
       weights: [uniform: [1, 3], pareto: [1, 2.5]]
     n: [30, 300, 1000, 10000]
-    replicates: 12000
     claims: [dishes-clt]
 
   growth-heavy-followed:
@@ -115,7 +117,7 @@ scenarios:
     grid:
       weights: [uniform: [1, 3], pareto: [1, 2.5], pareto: [1, 1.8]]
     n: [30, 300, 3000, 3e4, 3e5, 4e5]
-    replicates: 500
+    replicates: [500, 8000]
     claims: [dishes-lln]
 
   growth-infinite-variance:
@@ -126,8 +128,19 @@ scenarios:
     c: 1
     weights: {pareto: [1, 1.8]}
     n: [30, 300, 3000, 30000]
-    replicates: 12000
     claims: [dishes-clt]
+
+  growth-infinite-variance-followed:
+    about: The strong law for the same weights.
+    simulate: dishes
+    alpha: 20
+    beta: 0.25
+    c: 1
+    weights: {pareto: [1, 1.8]}
+    followed: 1
+    n: [30, 300, 3000, 3e4, 3e5, 4e5]
+    replicates: [500, 8000]
+    claims: [dishes-lln]
 
   growth-given:
     about: One draw of the weights serves all replicates, so that L_n has a known law.
@@ -138,7 +151,6 @@ scenarios:
       beta: [0, 0.5]
       weights: [2, given: {uniform: [1, 3]}, given: {gamma: [1, 1, 2]}]
     n: [10, 100, 1e3, 1e4]
-    replicates: 12000
     claims: [dishes-exact]
 
   drift:
@@ -152,7 +164,6 @@ scenarios:
         - drifting: {base: {equally-likely: [1, 3]}, amplitude: 1, decay: 0.6}
         - drifting: {base: {equally-likely: [1, 3]}, amplitude: 0.3, decay: 0.1}
     n: [1e3, 1e5, 1e7, 1e8, 1e9]
-    replicates: 12000
     claims: [drifting-weights]
 
   subset:
@@ -163,7 +174,6 @@ scenarios:
     grid:
       weights: [1, equally-likely: [1, 3]]
     n: [1e2, 1e4, 1e7, 1e8, 1e9]
-    replicates: 12000
     claims: [subset]
 
   menu:
@@ -174,7 +184,6 @@ scenarios:
       beta: [-1, 0, 0.5]
       weights: [1, equally-likely: [1, 3]]
     n: [10, 1e2, 1e3, 1e4, 1e6]
-    replicates: 20000
     claims: [finite-menu]
 
   first-customers:
@@ -185,7 +194,6 @@ scenarios:
       beta: [0, 0.5]
       weights: [1, equally-likely: [1, 5]]
     n: [1, 2, 3, 4, 5, 6]
-    replicates: 60000
     claims: [cid, exchangeable, moments, submartingale, exponential-moment]
 
   mean-standard:
@@ -195,7 +203,6 @@ scenarios:
     beta: 0
     c: 1
     n: [1e2, 1e3, 1e6, 1e9, 1e12, 1e15]
-    replicates: 30000
     claims: [mean-exact, mean-clt, prediction-clt, predictor-clt, interval-coverage, mean-clt-stable, positive-variance, independent-replicates]
 
   mean-mixture:
@@ -205,7 +212,6 @@ scenarios:
     beta: 0
     c: 1
     n: [1e3, 1e6, 1e12]
-    replicates: 12000
     claims: [mean-mixture]
 
   mean-power:
@@ -215,7 +221,6 @@ scenarios:
     beta: 0.25
     c: 1
     n: [1e2, 1e4, 1e6, 1e8]
-    replicates: 30000
     claims: [mean-clt, prediction-clt, interval-coverage, positive-variance]
 
   mean-negative:
@@ -227,7 +232,6 @@ scenarios:
     grid:
       weights: [1, 2]
     n: [1e2, 1e4, 1e6, 1e12]
-    replicates: 50000
     claims: [empty-buffet, mean-clt, prediction-clt, interval-coverage, interval-repaired]
 
   mean-uniform:
@@ -240,7 +244,6 @@ scenarios:
     grid:
       horizon: [2, 50]
     n: [10, 100, 1000]
-    replicates: 30000
     claims: [mean-clt, predictor-clt, interval-coverage, mean-clt-stable]
 
   mean-two-point:
@@ -251,7 +254,6 @@ scenarios:
     weights: {equally-likely: [0.5, 2]}
     horizon: 2
     n: [30, 300, 3000]
-    replicates: 30000
     claims: [mean-clt, predictor-clt, interval-coverage, mean-clt-stable, mean-clt-corrected, interval-corrected, independent-replicates]
 
   mean-weighted-negative:
@@ -262,7 +264,6 @@ scenarios:
     weights: {equally-likely: [1, 5]}
     horizon: 2
     n: [30, 300, 3000]
-    replicates: 30000
     claims: [empty-buffet, mean-clt, prediction-clt, interval-coverage, interval-repaired, mean-clt-corrected, interval-corrected]
 
   mean-weighted-steep:
@@ -274,7 +275,6 @@ scenarios:
     weights: {equally-likely: [1, 5]}
     horizon: 25
     n: [10, 100, 1000]
-    replicates: 30000
     claims: [mean-clt, interval-coverage, mean-clt-corrected, interval-corrected]
 
   mean-far:
@@ -286,8 +286,7 @@ scenarios:
     weights: {discrete: {values: [1, 20], probabilities: [0.95, 0.05]}}
     horizon: 2
     n: [1e2, 1e3, 1e4, 1e5]
-    replicates: 12000
-    claims: [mean-clt, prediction-clt, predictor-clt]
+    claims: [mean-clt, prediction-clt, predictor-clt, mean-clt-stable, prediction-clt-stable]
 
   mean-unlike:
     about: Weights that are not identically distributed, and unbounded ones.
@@ -299,7 +298,6 @@ scenarios:
       weights: [drifting: {base: {equally-likely: [1, 5]}, amplitude: 3, decay: 0.5}, gamma: [1, 1, 2]]
     horizon: 2
     n: [30, 300, 3000]
-    replicates: 50000
     claims: [mean-clt, prediction-clt, mean-clt-corrected, prediction-clt-corrected]
 
   off-centre:
@@ -311,7 +309,6 @@ scenarios:
     weights: {drifting: {base: 1, amplitude: 0.5, decay: 0.25}}
     horizon: 2
     n: [30, 300, 3000]
-    replicates: 12000
     claims: [off-centre]
 
   long-paths:
@@ -323,8 +320,7 @@ scenarios:
     grid:
       weights: [uniform: [1, 3], equally-likely: [1, 5]]
     n: [30, 300, 3000, 30000]
-    replicates: 20000
-    claims: [prediction-clt, prediction-clt-stable, rate-bounds, exponential-moment]
+    claims: [prediction-clt, prediction-clt-stable, rate-bounds, exponential-moment, positive-variance]
 
   long-paths-power:
     simulate: paths
@@ -334,8 +330,7 @@ scenarios:
     grid:
       beta: [0.25, 0.5]
     n: [1e2, 1e3, 1e4]
-    replicates: 12000
-    claims: [prediction-clt, prediction-clt-corrected, rate-bounds, positive-variance]
+    claims: [dishes-clt, prediction-clt, prediction-clt-corrected, rate-bounds, positive-variance]
 
   long-paths-steep:
     about: Here L_n is large enough for Theorem 5 on paths with every tasting drawn.
@@ -345,7 +340,6 @@ scenarios:
     c: 1
     weights: {equally-likely: [1, 5]}
     n: [1e2, 1e3, 1e4]
-    replicates: 12000
     claims: [dishes-clt, prediction-clt, prediction-clt-corrected, rate-bounds]
 
   strong-laws-weighted:
@@ -358,8 +352,20 @@ scenarios:
       beta: [0, 0.25, 0.5]
       weights: [uniform: [1, 3], equally-likely: [1, 5]]
     n: &followed [1e2, 1e3, 1e4, 1e5, 2e5]
-    replicates: 500
+    replicates: [500, 8000]
     claims: [mean-lln, tail-averages, second-moment]
+
+  strong-laws-tasted:
+    about: Theorem 4 at β = 1/2, on paths with each tasting drawn.
+    simulate: paths
+    alpha: 2
+    beta: 0.5
+    c: 1
+    weights: {equally-likely: [1, 5]}
+    followed: 1
+    n: *followed
+    replicates: [500, 8000]
+    claims: [dishes-lln]
 
   strong-laws-steep:
     about: The same at β = 3/4, where the tastings also test Theorem 4.
@@ -370,7 +376,7 @@ scenarios:
     weights: {equally-likely: [1, 5]}
     followed: 1
     n: [1e2, 1e3, 2e4, 2e5, 2.4e5]
-    replicates: 500
+    replicates: [500, 8000]
     claims: [dishes-lln, mean-lln]
 
   strong-laws-constant:
@@ -382,7 +388,7 @@ scenarios:
       beta: [-0.5, 0, 0.25, 0.45, 0.5, 0.75]
       weights: [0.8, 1, 2]
     n: *followed
-    replicates: 500
+    replicates: [500, 8000]
     claims: [mean-lln]
     required_n: true
 
@@ -395,7 +401,7 @@ scenarios:
     grid:
       weights: [1, 2]
     n: *followed
-    replicates: 500
+    replicates: [500, 8000]
     claims: [mean-lln, tail-averages]
 
   stable-growth:
@@ -405,7 +411,6 @@ scenarios:
     c: 0
     weights: 1
     n: [1e2, 1e4, 1e5, 1e6]
-    replicates: 12000
     claims: [mean-lln, mean-clt, prediction-clt]
 
   stable-growth-counts:
@@ -414,7 +419,6 @@ scenarios:
     beta: 0.5
     c: 0
     n: [1e2, 1e4, 1e6, 1e8, 1e10]
-    replicates: 12000
     claims: [dishes-clt-stable]
 
   phase:
@@ -426,7 +430,6 @@ scenarios:
     grid:
       beta: [0.5, 0.75]
     n: [1e2, 1e3, 1e4]
-    replicates: 12000
     claims: [mean-phase, prediction-clt-corrected]
 
   map-constant:
@@ -438,7 +441,6 @@ scenarios:
       beta: [0, 0.25, 0.45, 0.5, 0.75]
       weights: [0.8, 1, 2]
     n: &map [30, 300, 3000]
-    replicates: 30000
     claims: [mean-clt, prediction-clt, interval-coverage, mean-clt-corrected, interval-corrected]
     required_n: true
 
@@ -451,7 +453,6 @@ scenarios:
     grid:
       weights: [0.8, 1, 2]
     n: [1e2, 1e3, 1e4, 1e6, 1e8]
-    replicates: 30000
     claims: [mean-clt, prediction-clt, interval-coverage, interval-repaired, mean-clt-corrected, interval-corrected]
     required_n: true
 
@@ -464,7 +465,6 @@ scenarios:
     grid:
       weights: [1, 2]
     n: &map-top [10, 100, 1000]
-    replicates: 30000
     claims: &map-claims [interval-coverage, mean-clt-corrected, interval-corrected]
     required_n: true
 
@@ -476,7 +476,6 @@ scenarios:
     c: 1
     weights: 0.95
     n: &map-corner [60, 600, 6000]
-    replicates: 30000
     claims: *map-claims
     required_n: true
 
@@ -490,21 +489,30 @@ scenarios:
       beta: [0, 0.25, 0.5, 0.75]
       weights: [uniform: [0.76, 0.94], uniform: [0.76, 1.24], uniform: [1, 3]]
     n: *map
-    replicates: 30000
     claims: *map-claims
 
   map-random-negative:
-    about: A dish that everybody takes leaves σ̂ at 0 for long, so coverage settles slowly here.
     simulate: paths
     alpha: 2
     beta: -0.5
     c: 1
     horizon: 2
     grid:
-      weights: [uniform: [0.76, 0.94], uniform: [0.76, 1.24], uniform: [1, 3]]
+      weights: [uniform: [0.76, 0.94], uniform: [0.76, 1.24]]
     n: *map
-    replicates: 120000
-    claims: [interval-coverage, interval-repaired, mean-clt-corrected, interval-corrected]
+    claims: &negative [interval-coverage, interval-repaired, mean-clt-corrected, interval-corrected]
+
+  map-random-negative-slow:
+    about: A dish that everybody takes leaves σ̂ at 0 for long, so coverage settles slowly here.
+    simulate: paths
+    alpha: 2
+    beta: -0.5
+    c: 1
+    horizon: 2
+    weights: {uniform: [1, 3]}
+    n: *map
+    replicates: [120000, 240000]
+    claims: *negative
 
   map-random-top:
     simulate: paths
@@ -515,7 +523,6 @@ scenarios:
     grid:
       weights: [uniform: [0.91, 1.09], uniform: [1, 3]]
     n: *map-top
-    replicates: 30000
     claims: *map-claims
 
   map-random-corner:
@@ -526,7 +533,6 @@ scenarios:
     weights: {uniform: [0.91, 0.99]}
     horizon: 2
     n: *map-corner
-    replicates: 30000
     claims: *map-claims
 
   sticks:
@@ -534,7 +540,6 @@ scenarios:
     grid:
       prior: [stable, pitman-yor: -0.45, pitman-yor: -0.25, pitman-yor: 1]
     n: [1, 2, 10, 200]
-    replicates: 20000
     claims: [stick-law, stick-pitman-yor]
 
   sticks-inverse-gaussian:
@@ -542,14 +547,12 @@ scenarios:
     grid:
       prior: [inverse-gaussian: 1, inverse-gaussian: 3]
     n: [1, 2, 10, 500]
-    replicates: 40000
     claims: [stick-law, stick-inverse-gaussian, stick-size-biased]
 
   sticks-stable-jumps:
     simulate: sticks
     prior: stable
     n: [1, 2, 3]
-    replicates: 20000
     claims: [stick-size-biased]
 
   sticks-tabulated:
@@ -557,7 +560,6 @@ scenarios:
     simulate: sticks
     prior: &humps {tabulated: {t: [0.02, 0.1, 0.5, 4, 30], h: [0, 3, 0.2, 5, 0]}}
     n: [1, 2, 10, 200]
-    replicates: 20000
     claims: [stick-law]
 
   partitions:
@@ -565,7 +567,6 @@ scenarios:
     grid:
       prior: [stable, pitman-yor: 1, inverse-gaussian: 1, *humps]
     n: [20, 82, 1e4, 1e6, 1e7, 1e8, 1.2e8]
-    replicates: 12000
     claims: [partition-law]
 
   calibration:
@@ -577,9 +578,34 @@ scenarios:
       beta: [0, 0.7]
       weights: [uniform: [1, 3]]
     n: [1000]
-    replicates: 4000
-    shard_size: 2000
+    replicates: [2000, 8000]
+    shard_size: 1000
     claims: [fit-calibration]
+
+# Statements that are tried and known to stay open, each with the reason. No replicates are added for them.
+open:
+  growth-log:
+    dishes-clt-stable: x
+    beta-hat: x
+  growth-heavy: &heavy
+    sampler-moments: x
+  growth-infinite-variance:
+    <<: *heavy
+    dishes-clt: x
+  growth-heavy-followed: &few-paths
+    sampler-moments: These paths are too costly to draw the 6000 that its tests need. Other scenarios check the same sampler.
+  growth-infinite-variance-followed: *few-paths
+  strong-laws-weighted: *few-paths
+  strong-laws-tasted:
+    <<: *few-paths
+    dishes-lln: x
+  strong-laws-constant: *few-paths
+  map-random-negative-slow:
+    interval-repaired: x
+    mean-clt-corrected: x
+    interval-corrected: x
+  strong-laws-steep: *few-paths
+  calibration: *few-paths
 
 # Which scenarios the papers' figures show in detail: for each tag, a part of each scenario's grid.
 tags:

@@ -4,7 +4,7 @@ from math import exp, inf, log, sqrt
 
 import pytest
 
-from buffetlab.engine.measures import settle
+from buffetlab.engine.settling import settle
 
 STANDINGS = {
     "a fast transient": (lambda n: 1 + 5 / n, "agrees"),

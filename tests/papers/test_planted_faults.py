@@ -97,6 +97,16 @@ FAULTS = {
         "steep",
         {"sampler-moments"},
     ),
+    "the sum of K squared 10% high": (
+        ("models/ibp/model.py", "sums[blocks.K_SQ_SUM]", "1.1 * sums[blocks.K_SQ_SUM]"),
+        "tasted",
+        {"sampler-moments"},
+    ),
+    "the sum of R squared taken for n times the squared mean": (
+        ("models/ibp/model.py", "sums[blocks.R_SQ_SUM] / n", "(sums[blocks.R_SUM] / n) ** 2"),
+        "tasted",
+        {"sampler-moments"},
+    ),
     "Z taken from the last rung": (
         ("models/ibp/model.py", "reach = horizon if limit else None", "reach = 1 if limit else None"),
         "tasted",

@@ -8,7 +8,7 @@ from buffetlab.report.outline import Standing
 def standing(*trials):
     """Each trial is a verdict, and the columns in which it is not a plain one inside its hypotheses."""
     plain = {"claim": "a", "outside": None, "erratum": None, "route": "direct", "holds_from": np.nan}
-    plain |= {"measure": "KS", "n": 100, "distance": 0.01, "tolerance": 0.04}
+    plain |= {"measure": "KS", "known_open": None, "n": 100, "distance": 0.01, "tolerance": 0.04}
     rows = []
     for index, (verdict, changes) in enumerate(trials):
         row = plain | {"scenario": f"s{index}", "reason": f"Reason {index}."} | changes
@@ -19,6 +19,7 @@ def standing(*trials):
 
 SUPPORTED = ("supported", {})
 OUTSIDE = ("contradicted", {"outside": "p is large"})
+NAMED = ("unreached", {"known_open": "It is too slow."})
 ERRATUM = ("contradicted", {"erratum": "a sign is wrong"})
 
 
@@ -30,6 +31,8 @@ ERRATUM = ("contradicted", {"erratum": "a sign is wrong"})
         ([SUPPORTED, ("undecided", {}), ("unreached", {})], "unreached", "in 1 of 3 scenarios"),
         ([("unreached", {}), ("contradicted", {})], "contradicted", "in 1 of 2 scenarios"),
         ([SUPPORTED, ("contradicted", {"claim": "another"})], "supported", "in 1 scenario"),
+        ([SUPPORTED, NAMED], "supported", "in 1 scenario; open in 1"),
+        ([NAMED], "unreached", "in 1 scenario"),
         ([ERRATUM, OUTSIDE], "false as printed", "in 1 scenario"),
         ([OUTSIDE], "outside its hypotheses", "in 1 scenario"),
     ],
@@ -61,6 +64,11 @@ def test_of_use_from_spans_the_supported_scenarios_inside_the_hypotheses():
     assert standing(*trials).of_use_from == r"$100$ to past $10^{300}$ (median $5 \times 10^{4}$)"
 
 
+def test_an_unknown_onset_is_not_given_as_a_number():
+    assert standing(SUPPORTED).of_use_from == "unknown"
+    assert standing(SUPPORTED, ("supported", {"holds_from": 100})).of_use_from == "$100$; unknown in 1"
+
+
 def test_the_deciding_figure_is_that_of_the_evidence_at_the_largest_n(result):
     last = result.evidence.query("role == 'statement' and n == 1e6").set_index(["claim", "measure"]).estimate
     evidence = result.evidence.merge(result.tables.measures)
@@ -73,3 +81,5 @@ def test_the_deciding_figure_is_that_of_the_evidence_at_the_largest_n(result):
         f"coverage {last['interval', 'coverage 0.95']:.3f} for a nominal 0.95"
     )
     assert f"standardised KS {last['slow', 'standardised KS']:.2g}" in found["slow"]
+    both = Standing.of(result.verdicts, ["clt", "slow"]).deciding(evidence)
+    assert both.startswith(f"KS up to {last['slow', 'KS']:.2g}")

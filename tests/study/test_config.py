@@ -1,8 +1,10 @@
 import pytest
 import yaml
+from studies import tables_of
 
 from buffetlab import InputError
 from buffetlab.base.fingerprints import HOME
+from buffetlab.engine.judging import conclude
 from buffetlab.study.config import load_study
 from buffetlab.study.lookup import bundled
 
@@ -76,3 +78,37 @@ def test_a_mistake_is_named(changes, named):
 def test_a_top_level_typo_is_named():
     with pytest.raises(InputError, match="'sead'"):
         load_study({"sead": 2})
+
+
+@pytest.mark.parametrize(
+    ("replicates", "looks"),
+    [(None, [12_000, 24_000, 48_000, 96_000, 192_000]), ([500, "3e3"], [500, 1000, 2000, 3000]), (70, [70])],
+)
+def test_replicates_are_automatic_unless_they_are_given(replicates, looks):
+    assert study_with(replicates=replicates).scenarios()[0].looks == looks
+
+
+@pytest.mark.parametrize(
+    ("named", "cause"),
+    [
+        ({"other": {"dishes-clt": "Slow."}}, "no such scenario"),
+        ({"mine": {"mean-clt": "Slow."}}, "does not try"),
+    ],
+)
+def test_an_open_statement_must_be_one_that_is_tried(named, cause):
+    with pytest.raises(InputError, match=cause):
+        load_study({"scenarios": {"mine": SCENARIO}, "open": named})
+
+
+def test_strict_passes_the_open_statements_that_are_named_and_no_other():
+    def concluded(*claims):
+        config = {"scenarios": {"mine": SCENARIO}, "open": {"mine": dict.fromkeys(claims, "Too few paths.")}}
+        verdicts = tables_of(config).verdicts
+        assert set(verdicts.claim) == {"dishes-clt", "sampler-moments", "dishes-exact"}
+        return conclude(verdicts, strict=True)
+
+    assert all("dishes-exact" in failure for failure in concluded("dishes-clt", "sampler-moments").failures)
+    assert concluded("dishes-clt", "sampler-moments").failures
+    line, failures = concluded("dishes-clt", "sampler-moments", "dishes-exact")
+    assert not failures
+    assert "Papers' statements: 0 supported, 1 open" in line and "software: 0 supported, 2 open" in line

@@ -5,7 +5,7 @@ import pytest
 
 import buffetlab as bl
 from buffetlab.engine.scenario import BLOCK, Scenario
-from buffetlab.study.shards import Shard, load
+from buffetlab.study.shards import Shard, load, specimen
 
 
 @bl.process(specimen=lambda n, rng, p: {"path": rng.random((2, 2))})
@@ -27,10 +27,23 @@ def shards(tmp_path):
 def test_shards_join_in_order_and_numpy_reads_them(shards):
     for case in SCENARIO.cases:
         drawn = SCENARIO.draw(case, 0, BLOCK + 3), SCENARIO.specimen(case)
-        np.testing.assert_equal(load(SCENARIO, shards, case), drawn, strict=False)
+        np.testing.assert_equal(
+            (load(SCENARIO, shards, case, 0, BLOCK + 3), specimen(shards, case)), drawn, strict=False
+        )
     with np.load(shards[1].path) as archive:
         assert archive["a/b[p=1]/H/n"].tolist() == [[True, True]] * 3
         assert not [name for name in archive if "path" in name]
+
+
+def test_a_later_look_is_drawn_once_for_its_own_case(shards, tmp_path):
+    case, first = "a/b[p=0.5]", BLOCK + 3
+    np.testing.assert_equal(load(SCENARIO, shards, case, first, 50), SCENARIO.draw(case, first, 50))
+    (kept,) = tmp_path.glob("*/*.npz")
+    written = kept.stat().st_mtime_ns
+    load(SCENARIO, shards, case, first, 50)
+    assert kept.stat().st_mtime_ns == written
+    with np.load(kept) as archive:
+        assert sorted(archive) == [f"{case}/H/n", f"{case}/file"]
 
 
 def test_a_sound_shard_is_left_and_any_damage_is_mended(shards, capsys):

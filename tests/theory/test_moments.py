@@ -7,7 +7,7 @@ import mpmath
 import numpy as np
 import pytest
 from models.ibp.references import pattern_means, rates
-from scipy import stats
+from scipy import special, stats
 
 import buffetlab as bl
 from buffetlab.base.errors import InputError
@@ -219,3 +219,27 @@ def test_the_chance_of_an_empty_buffet():
 def test_a_bad_number_of_customers_is_refused(n, m):
     with pytest.raises(InputError, match="customers"):
         Exact(1, 0, 1, TWO).error(n, m)
+
+
+@pytest.mark.parametrize("law", [Constant(2), TWO, RARE])
+@pytest.mark.parametrize(("beta", "size"), [(-1, 1), (0, 2), (0.5, 3)])
+def test_bursts_against_the_binomial_law_of_the_weights(law, beta, size):
+    n, chance = 600, (law.mean - law.low) / (law.high - law.low or 1)
+    total = 0.0
+    for j in range(n):
+        heavy = np.arange(j + 1)
+        totals = 2 + law.low * j + (law.high - law.low) * heavy
+        new = 0.5 * special.poch(2 + beta, 1 - beta) / special.poch(totals + beta, 1 - beta)
+        total += stats.binom.pmf(heavy, j, chance) @ stats.poisson.sf(size - 1, new)
+    value, error = Exact(0.5, beta, 2, law).bursts(n, size)
+    assert abs(value - total) <= error < 0.05 * total
+
+
+def test_the_moments_of_the_weights_and_of_a_first_dish_by_enumeration():
+    exact = Exact(2, 0.5, 1, Drifting(TWO, 3, 0.5))
+    weights = np.array(list(product([1, 5], repeat=4))) + 3 / np.sqrt([1, 2, 3, 4])
+    assert exact.mean_weight(4)[:2] == pytest.approx([weights.mean(), weights.mean(axis=1).var()])
+    assert exact.mean_square_weight(4).value == pytest.approx(np.mean(weights**2))
+    assert exact.first_chance().value == pytest.approx(np.mean((weights[:, 0] - 0.5) / (weights[:, 0] + 1)))
+    given = Exact(2, 0.5, 1, Given(weights[5]))
+    assert given.mean_square_weight(2).value == pytest.approx(np.mean(weights[5, :2] ** 2))

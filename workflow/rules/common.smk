@@ -46,8 +46,10 @@ def local_cpus(wildcards):
 
 
 def measuring_memory(wildcards, input):
-    """A job holds one case's columns, and the statistics made of them."""
-    return 1000 + round(4 * input.size_mb / plan.scenarios[wildcards.scenario].cases)
+    """A job holds one case's columns, and the statistics made of them, at its last look."""
+    entry = plan.study.entries[wildcards.scenario]
+    growth = entry["most_replicates"] / entry["replicates"]
+    return 1000 + round(4 * growth * input.size_mb / plan.scenarios[wildcards.scenario].cases)
 
 
 def published(files, category):

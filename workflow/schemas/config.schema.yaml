@@ -26,18 +26,26 @@ properties:
     additionalProperties:
       description: Any other key is a parameter of the process, which checks its own.
       type: object
-      required: [simulate, claims, n, replicates]
+      required: [simulate, claims, n]
       properties:
         about: {type: string}
         shard_size: {type: integer, minimum: 1}
         required_n: {type: boolean}
         simulate: {type: string}
         claims: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
-        replicates: {type: integer, minimum: 10, maximum: 10000000}
+        replicates:
+          description: A number, auto, or the least and the most. The engine checks the last two.
+          type: [integer, string, array]
+          minimum: 10
+          maximum: 10000000
         seed: {$ref: "#/$defs/seed"}
         n: {type: array, minItems: 1, items: {type: integer, minimum: 1, maximum: 1.0e+300}}
         parameters: {type: object}
         grid: {type: object, additionalProperties: {type: array, minItems: 1, uniqueItems: true}}
+  open:
+    description: For each scenario, the claims that are known to stay open, each with the reason.
+    type: object
+    additionalProperties: {type: object, additionalProperties: {type: string, minLength: 1}}
   tags:
     description: For each tag, scenarios by name, each with the part of its grid that has the tag.
     type: object

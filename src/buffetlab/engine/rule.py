@@ -1,20 +1,16 @@
-"""The rule that turns findings into one verdict with its reason. docs/method.md states it in words."""
+"""The rule that turns findings into one verdict with its reason. docs/method.md states it in words.
+
+An open verdict also carries its advice: the replicates, or else the larger n, that would settle it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import inf, isfinite, isnan, log, nan
+from math import ceil, floor, inf, isfinite, isnan, log, log10, nan
 from typing import Literal
 
-from buffetlab.engine.measures import (
-    FEWEST_VALUES,
-    LEAST_POWER,
-    RUNG_RATIO,
-    Family,
-    Finding,
-    Limit,
-    Measure,
-    judged_rungs,
-)
+from buffetlab.engine.gaps import RUNG_RATIO, Gap, critical, judged_rungs
+from buffetlab.engine.measures import FEWEST_VALUES, LEAST_POWER, Family, Finding, Measure
+from buffetlab.engine.settling import Limit
 
 type Word = Literal["supported", "undecided", "unreached", "contradicted"]
 type Route = Literal["exact", "direct", "moments", "constants", "samples"]
@@ -22,6 +18,8 @@ type Route = Literal["exact", "direct", "moments", "constants", "samples"]
 SEVERITY = ("supported", "undecided", "unreached", "contradicted")
 ROUTES = ("exact", "direct", "moments", "constants", "samples")
 FAILING = ("unreached", "contradicted")
+# Advice for a figure that cannot be computed: this many times the replicates, which halves every error.
+MORE = 4
 
 
 @dataclass(frozen=True)
@@ -31,33 +29,38 @@ class Verdict:
     reason: str
     measure: Measure
     """The one that decided, or the worst where a constant did."""
-    holds_from: float = nan
-    """For a supported statement, the n from which its own statistic is within tolerance."""
     power: float = nan
-    measure_name: str = ""
+    more_replicates: float = nan
+    """How many to draw in all, if it is open for want of them."""
+    larger_n: float = nan
+    """The rung to add, after one at a tenth of it, if it is open for want of that."""
+    part: int = 0
+    """The index of the finding that decided."""
 
 
 def decide(findings: Sequence[Finding], family: Family) -> Verdict:
     """The verdict on a claim from its parts."""
-    verdicts = [_decide_part(finding, family) for finding in findings]
-    finding, worst = max(
-        zip(findings, verdicts, strict=True),
-        key=lambda pair: (
-            SEVERITY.index(pair[1].word),
-            ROUTES.index(pair[1].route),
-            _excess(pair[1].measure),
+    verdicts = [replace(_decide_part(each, family), part=index) for index, each in enumerate(findings)]
+    worst = max(
+        verdicts,
+        # A part that no replicates can settle is worse than one that waits for them.
+        key=lambda v: (
+            SEVERITY.index(v.word),
+            isnan(v.more_replicates),
+            ROUTES.index(v.route),
+            _excess(v.measure),
         ),
     )
-    reason = f"For {finding.part}, {worst.reason}" if finding.part else worst.reason
+    part = findings[worst.part].part
+    reason = f"For {part}, {worst.reason}" if part else worst.reason
+    if not isnan(worst.more_replicates):
+        worst = replace(
+            worst,
+            more_replicates=_round_up(max(v.more_replicates for v in verdicts if v.more_replicates > 0)),
+        )
+        reason += f"; try about {short(worst.more_replicates)} replicates"
     power = min((each.power for each in verdicts if not isnan(each.power)), default=nan)
-    starts = [each.holds_from for each in verdicts]
-    holds_from = max(starts) if worst.word == "supported" and not any(map(isnan, starts)) else nan
-    if worst.word == "supported" and worst.route != "exact" and not finding.at_each_n:
-        beyond = "1e300" if holds_from == inf else short(max(m.n for m in finding.measures))
-        start = f"from n = {short(holds_from)}" if isfinite(holds_from) else f"only past n = {beyond}"
-        reason += f"; the limit is of use {start}"
-    reason, name = f"{reason[0].upper()}{reason[1:]}.", finding.name_of(worst.measure)
-    return replace(worst, reason=reason, holds_from=holds_from, power=power, measure_name=name)
+    return replace(worst, reason=f"{reason[0].upper()}{reason[1:]}.", power=power)
 
 
 def beside_control(statement: Verdict, control: Verdict, says: str) -> tuple[Verdict, Verdict]:
@@ -67,12 +70,19 @@ def beside_control(statement: Verdict, control: Verdict, says: str) -> tuple[Ver
     blind = f"This scenario cannot tell the statement from its control ({says})"
     if control.word == "supported":
         reason = f"{blind}: both are within tolerance, so only other parameters can part them."
-        control = replace(control, word="undecided", reason=reason, holds_from=nan)
+        control = replace(control, word="undecided", reason=reason)
     else:
         reason = f"{blind}. The control: {control.reason}"
     if statement.word == "supported":
-        statement = replace(statement, word="undecided", reason=reason, holds_from=nan)
+        more, larger = control.more_replicates, control.larger_n
+        statement = replace(statement, word="undecided", reason=reason, more_replicates=more, larger_n=larger)
     return statement, control
+
+
+def judged_in(finding: Finding, measures: Sequence[Measure]) -> list[float]:
+    """The rungs at which these must be within tolerance."""
+    rungs = sorted({m.n for m in measures})
+    return rungs if finding.at_each_n else judged_rungs(rungs)[0 if finding.has_unit else -1 :]
 
 
 def short(number: float) -> str:
@@ -82,7 +92,7 @@ def short(number: float) -> str:
 
 
 def _decide_part(finding: Finding, family: Family) -> Verdict:
-    exact, limits = finding.of_kind("exact"), finding.of_kind("limit")
+    exact, limits, shapes = (finding.of_kind(kind) for kind in ("exact", "limit", "shape"))
     if rejected := [m for m in finding.of_kind("samples") if family.rejects(m)]:
         worst = min(rejected, key=lambda m: (m.p_value, -_excess(m)))
         cause = "so one of the two is at fault, unless paths too rare to be drawn need a `jump`"
@@ -91,118 +101,162 @@ def _decide_part(finding: Finding, family: Family) -> Verdict:
     if rejected := [m for m in exact if family.rejects(m)]:
         worst = min(rejected, key=lambda m: (m.p_value, -_excess(m)))
         return Verdict("contradicted", "exact", f"an exact test rejects: {_rejection(worst)}", worst)
-    own = _by_bounds(limits, finding) if limits else _by_power(exact, family)
+    agree = finding.by_moments and all(limit.standing == "agrees" for limit in finding.constants)
+    # A gap that the moments explain needs no fall, so then it is that of the shape which must.
+    gaps = [gap for gap in finding.gaps if gap.kind == ("shape" if agree and shapes else "limit")]
+    own = _by_bounds(limits, gaps, finding) if limits else _by_power(exact, family, finding)
+    if not isnan(finding.lost_at):
+        lost = f"the exact moments lose their precision before n = {short(finding.lost_at)}, and decide nothing there"
+        if limits:
+            return replace(own, reason=f"{own.reason}; {lost}")
+        return Verdict("undecided", "exact", f"{lost}; write them without cancellation", own.measure)
     top = [m for m in finding.of_kind("samples") if m.n == max(each.n for each in finding.measures)]
     borne_out = len(top) > 1 and all(_excess(m) <= 1 for m in top)
+    more = MORE * finding.replicates
     if differing := sorted(
         (c for c in finding.constants if c.standing == "differs"), key=lambda c: c.implied
     ):
         reason = _difference(differing[0])
         if borne_out or not differing[0].implied:
             return Verdict("contradicted", "constants", reason, own.measure)
-        reason += (
-            "; that refutes the limit only if no rare paths carry the moments, which more replicates may show"
-        )
-        return replace(own, word="unreached" if own.word == "unreached" else "undecided", reason=reason)
-    if own.word == "supported" or not finding.by_moments:
+        reason += "; that refutes the limit only if no rare paths carry the moments"
+        if own.word == "unreached":
+            return replace(own, reason=reason)
+        return Verdict("undecided", own.route, reason, own.measure, more_replicates=more)
+    if unsettled := [
+        c for c in finding.constants if c.standing == "unsettled" and (c.lost or own.word != "supported")
+    ]:
+        return replace(own, reason=f"{own.reason}; {_unsettled(unsettled[0])}")
+    if own.word == "supported" or not agree:
         return own
-    if unsettled := [limit for limit in finding.constants if limit.standing == "unsettled"]:
-        limit = unsettled[0]
-        ending = (
-            "is not given"
-            if isnan(limit.n)
-            else f"has not settled by n = {short(limit.n)}, where its range ends"
-        )
-        return replace(own, reason=f"{own.reason}; in the exact moments, {limit.constant} {ending}")
     reason = "the samples meet the exact moments, and these tend to the stated constants"
-    shape = replace(own, word="supported", reason="")
-    if shapes := finding.of_kind("shape"):
-        shape = _by_bounds(shapes, finding)
-        reason += f"; {shape.reason}"
-    elif len(judged_rungs(sorted({m.n for m in limits}))) < 2:
+    if shapes:
+        shape = _by_bounds(shapes, gaps, finding)
+        return replace(shape, route="moments", reason=f"{reason}; {shape.reason}")
+    if not judged_rungs(sorted({m.n for m in limits})):
         return own
-    elif not borne_out:
-        doubt = (
-            "the samples do not pin down the exact mean and variance at the last rung; more replicates may"
-        )
-        return replace(own, reason=f"{own.reason}; {doubt}")
-    reached = _first_within(limits, "upper")
-    reached = reached if reached < inf else _first_within(limits, "distance")
-    return Verdict(
-        shape.word, "moments", reason, shape.measure, reached if reached < inf else finding.projected_n
+    if borne_out:
+        return Verdict("supported", "moments", reason, own.measure)
+    doubt = "the samples do not yet pin down the exact mean and variance at the largest n"
+    return replace(
+        own, reason=f"{own.reason}; {doubt}", more_replicates=more if len(top) > 1 else own.more_replicates
     )
 
 
-def _by_power(tests: list[Measure], family: Family) -> Verdict:
+def _by_power(tests: list[Measure], family: Family, finding: Finding) -> Verdict:
     weakest, top = min(tests, key=family.power), max(m.n for m in tests)
     power = family.power(weakest)
-    if power < LEAST_POWER:
-        needed = max(family.replicates_needed(m) for m in tests)
-        advice = f"about {short(needed)} replicates would do" if needed < inf else _MORE
-        reason = f"no exact test rejects, but {_at(weakest)} has power {power:.2f} only; {advice}"
-        return Verdict("undecided", "exact", reason, weakest, power=power)
-    reason = (
-        f"none of {len(tests)} exact tests rejects, and each has power {int(100 * power) / 100:g} or more "
-        "against a departure of one tolerance"
+    if power >= LEAST_POWER:
+        reason = (
+            f"none of {len(tests)} exact tests rejects, and each has power {int(100 * power) / 100:g} or more "
+            "against a departure of one tolerance"
+        )
+        return Verdict(
+            "supported", "exact", reason, max((m for m in tests if m.n == top), key=_excess), power
+        )
+    reason = f"no exact test rejects, but {_at(weakest)} has power {power:.2f} only"
+    factor = max(family.replicates_needed(m) / max(m.replicates, 1) for m in tests)
+    if factor == inf:
+        reason, factor = f"{reason}: {_TOO_FEW}", MORE**2
+    # A little over what would just do, since the estimate of the variance moves too.
+    return Verdict("undecided", "exact", reason, weakest, power, 1.25 * factor * finding.replicates)
+
+
+_TOO_FEW = f"it needs at least {FEWEST_VALUES} values that vary, so more replicates or a commoner event"
+
+
+def _by_bounds(measures: list[Measure], gaps: list[Gap], finding: Finding) -> Verdict:
+    top, judged = max(m.n for m in measures), judged_in(finding, measures)
+    last = [m for m in measures if finding.at_each_n or m.n == top]
+    deciding = [m for m in measures if m.n in judged] or last
+    worst, larger = max(deciding, key=_excess), RUNG_RATIO * top
+    rung = (
+        f"a rung at n = {short(larger)}"
+        + " and one past it, since the last is not judged," * finding.looks_ahead
     )
-    worst = max((m for m in tests if m.n == top), key=_excess)
-    return Verdict("supported", "exact", reason, worst, min(m.n for m in tests), power)
-
-
-_MORE = f"it needs at least {FEWEST_VALUES} values that vary, so more replicates or a commoner event"
-
-
-def _by_bounds(measures: list[Measure], finding: Finding) -> Verdict:
-    rungs, at_each_n = sorted({m.n for m in measures}), finding.at_each_n
-    judged = rungs if at_each_n else judged_rungs(rungs)
-    last = [m for m in measures if at_each_n or m.n == rungs[-1]]
     if outside := [m for m in last if m.lower > m.tolerance]:
         worst = max(outside, key=_excess)
-        why = "the statement is about this very n" if at_each_n else _trend(worst, measures)
-        return Verdict("unreached", "direct", f"{_reading(worst)}; {why}", worst)
-    worst = max([m for m in measures if m.n in judged] or last, key=_excess)
-    larger = f"a rung at n = {short(RUNG_RATIO * rungs[-1])}"
-    larger += " and one past it, since the last is not judged," if finding.looks_ahead else ""
+        why, n = ("the statement is about this very n", nan) if finding.at_each_n else _trend(worst, measures)
+        return Verdict("unreached", "direct", f"{_reading(worst)}; {why}", worst, larger_n=n)
     if not judged:
-        reason = f"a limit needs two rungs at least tenfold apart; {larger} would do"
-    elif _excess(worst) <= 1:
-        shown = max(last, key=_excess)
-        where = " and ".join(dict.fromkeys(map(short, (judged[0], judged[-1]))))
-        reason = f"every measure is surely within tolerance at n = {where}, and at worst {_reading(shown)}"
-        return Verdict("supported", "direct", reason, shown, _first_within(measures, "upper"))
-    elif isnan(worst.estimate):
-        reason = f"{_at(worst)} has {worst.replicates} values; {_MORE}"
-    elif worst.distance >= worst.tolerance:
-        reason = f"{_reading(worst)}; {larger} would settle it if that is a transient"
-    else:
-        # Twice what would just do, since the estimate moves too.
-        needed = (
-            2 * worst.replicates * ((worst.upper - worst.distance) / (worst.tolerance - worst.distance)) ** 2
+        reason = f"a limit needs two rungs at least tenfold apart; {rung} would do"
+        return Verdict("undecided", "direct", reason, worst, larger_n=larger)
+    if standing := [gap for gap in gaps if gap.standing == "stands"]:
+        reason = (
+            f"{_gap(standing)}, which is no fall to speak of: the limit is false, or needs a far larger n"
         )
-        advice = f"about {short(needed)} replicates would do"
-        reason = f"{_reading(worst)}, but it may be off by {short(worst.upper)}; {advice}"
-    return Verdict("undecided", "direct", reason, worst)
+        return Verdict("unreached", "direct", reason, worst)
+    if outside := [m for m in deciding if m.lower > m.tolerance]:
+        worst = max(outside, key=_excess)
+        reason = f"{_reading(worst)}; {rung} would settle it if that is a transient"
+        return Verdict("undecided", "direct", reason, worst, larger_n=larger)
+    if isnan(worst.estimate):
+        reason, more = f"{_at(worst)} has {worst.replicates} values; {_TOO_FEW}", MORE**2 * finding.replicates
+        return Verdict("undecided", "direct", reason, worst, more_replicates=more)
+    if _excess(worst) > 1:
+        reason = f"{_reading(worst)}, but it may be off by {short(worst.upper)}"
+        more = finding.replicates * max(_shortfall(m) for m in deciding if _excess(m) > 1)
+        if finding.at_each_n or worst.lower < worst.tolerance / 2:
+            return Verdict("undecided", "direct", reason, worst, more_replicates=more)
+        reason += f"; so near its tolerance, {rung} is likelier to settle it than more paths, but for those"
+        return Verdict("undecided", "direct", reason, worst, more_replicates=more, larger_n=larger)
+    if unsure := [gap for gap in gaps if gap.standing == "unsure"]:
+        reason = f"{_gap(unsure)}, so it is not seen to fall; if the limit is true, more paths or rungs further apart will show that"
+        factor = max(_shortfall_of_gap(gap, worst.risk) for gap in unsure)
+        return Verdict("undecided", "direct", reason, worst, more_replicates=factor * finding.replicates)
+    where = " and ".join(dict.fromkeys(map(short, (judged[0], judged[-1]))))
+    subject = " of the standardised statistic" * (worst.kind == "shape")
+    reason = f"every measure{subject} is surely within tolerance at n = {where}"
+    if not finding.has_unit:
+        reason = f"the claim has no scale, and by n = {where} its error has surely fallen"
+    elif not finding.at_each_n:
+        reason += (
+            ", and every gap that is seen falls"
+            if any(gap.standing == "falls" for gap in gaps)
+            else ", and no gap is seen"
+        )
+    return Verdict("supported", "direct", reason, max(last, key=_excess))
 
 
-def _first_within(measures: list[Measure], field: str) -> float:
-    failing = max((m.n for m in measures if not getattr(m, field) <= m.tolerance), default=-inf)
-    return min((m.n for m in measures if m.n > failing), default=inf)
+def _shortfall(measure: Measure) -> float:
+    """The factor on the replicates with which a measure that may be within tolerance is surely so."""
+    # An estimate that cannot be told from its target is mostly noise, and more paths will move it.
+    likely = (measure.lower + min(measure.distance, measure.tolerance)) / 2 if measure.lower else 0.0
+    room = max(measure.tolerance - likely, measure.tolerance / 8)
+    # The room must hold the bound's radius, and as much again for the new estimate's own error.
+    return max(2.0, 1.25 * (2 * (measure.upper - measure.distance) / room) ** 2)
 
 
-def _trend(last: Measure, measures: list[Measure]) -> str:
-    """A description only: no trend in a simulated distance can refute or support a limit."""
+def _shortfall_of_gap(gap: Gap, risk: float) -> float:
+    likely = max(gap.margin, gap.margin_error)
+    return min(max(2.0, (2 * critical(risk) * gap.margin_error / likely) ** 2), MORE**2) if likely else MORE
+
+
+def _round_up(number: float) -> float:
+    """To two digits."""
+    step = 10.0 ** (floor(log10(number)) - 1)
+    return ceil(number / step) * step
+
+
+def _trend(last: Measure, measures: list[Measure]) -> tuple[str, float]:
+    """A description, and the n that it points to. No trend in a simulated distance can refute a limit."""
     earlier = [m for m in measures if m.name == last.name and m.n < last.n]
     if not earlier or not earlier[-1].lower > last.upper:
-        return "it is not measurably falling, and a far larger n, or exact moments that settle, would say why"
+        return (
+            "it is not measurably falling, and a far larger n, or exact moments that settle, would say why",
+            nan,
+        )
     before = earlier[-1]
-    decades = (
-        log(last.n / before.n, 10)
-        * log(last.distance / last.tolerance)
-        / log(before.distance / last.distance)
-    )
-    guess = f"about n = 1e{log(last.n, 10) + decades + 1:.0f}"
+    # To half the tolerance, which leaves the other half for the bounds.
+    steps = log(2 * last.distance / last.tolerance) / log(before.distance / last.distance)
+    exponent = ceil(log10(last.n) + steps * log10(last.n / before.n))
     was = f"it was off by {short(before.distance)} at n = {short(before.n)}"
-    return f"{was}, and at that rate {guess} would settle it"
+    if exponent >= 300:
+        return f"{was}, and at that rate no n within reach would settle it", nan
+    return (
+        f"{was}, and at that rate rungs at n = 1e{exponent} and 1e{exponent + 1} would settle it",
+        10.0 ** (exponent + 1),
+    )
 
 
 def _excess(measure: Measure) -> float:
@@ -211,12 +265,19 @@ def _excess(measure: Measure) -> float:
 
 
 def _at(measure: Measure) -> str:
-    return f"the {measure.name} at n = {short(measure.n)}"
+    return f"the {measure.name}{f' of the {measure.of}' * bool(measure.of)} at n = {short(measure.n)}"
 
 
 def _reading(measure: Measure) -> str:
     target = f"{short(measure.target)} ± " if measure.target else "a tolerance of "
     return f"{_at(measure)} is {short(measure.estimate)}, against {target}{short(measure.tolerance)}"
+
+
+def _gap(gaps: list[Gap]) -> str:
+    gap = max(gaps, key=lambda each: abs(each.estimate) / each.error if each.error else inf)
+    name = "standardised statistic's " * (gap.kind == "shape") + gap.name
+    now = f"{short(gap.estimate)} ± {float(f'{gap.error:.2g}'):g} at n = {short(gap.n)}"
+    return f"a gap is seen: the {name} should tend to 0, and is {now} after {short(gap.before)} at n = {short(gap.n_before)}"
 
 
 def _rejection(measure: Measure) -> str:
@@ -227,3 +288,10 @@ def _rejection(measure: Measure) -> str:
 def _difference(limit: Limit) -> str:
     found = f"tends to {limit.computed:.6g}" if isfinite(limit.computed) else "grows without bound"
     return f"computed from the exact moments, {limit.constant} {found}, against a stated {limit.stated:.6g}"
+
+
+def _unsettled(limit: Limit) -> str:
+    if isnan(limit.n):
+        return f"in the exact moments, {limit.constant} is not given"
+    end = "past which its formula loses its precision" if limit.lost else "where its range ends"
+    return f"in the exact moments, {limit.constant} has not settled by n = {short(limit.n)}, {end}"

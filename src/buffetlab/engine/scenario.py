@@ -5,16 +5,18 @@ case. A case's replicates are drawn in fixed blocks, so that no number depends o
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from buffetlab.base.errors import InputError, blamed_on, parameters_of
+from buffetlab.base.errors import InputError, blamed_on, parameters_of, whole_number
 from buffetlab.numerics import Columns
 from buffetlab.numerics.seeds import branch, root_sequence, stream
 
@@ -24,7 +26,11 @@ lazy from buffetlab.engine.claims.claim import Claim, as_claims
 type Process = Callable[..., Mapping[str, Any]]
 type Claims = Sequence[Claim]
 type Checks = Claim | Claims | Callable[[], Claim | Claims]
+type Replicates = int | Literal["auto"] | Sequence[int]
+"""A fixed number, or the least and the most."""
 
+# With fewer, a false limit inside the tolerances often shows no gap. The cap allows four doublings.
+AUTO = 12_000, 192_000
 FEWEST_REPLICATES, MOST_REPLICATES = 10, 10**7
 MOST_CASES = 10_000
 # Replicates to a call of the process and to a random stream: enough that a Python loop over n, vectorised
@@ -97,6 +103,7 @@ class Scenario:
     n: Sequence[int]
     seed: int
     replicates: int
+    """Those of the first look."""
     claims: Claims = ()
     parameters: Mapping[str, Any] = field(default_factory=dict)
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
@@ -106,6 +113,10 @@ class Scenario:
     finds_required_n: bool = False
     known_needs: frozenset[str] | None = None
     """Stands in for the claims in a job that only simulates."""
+    most_replicates: int = 0
+    """Up to this many, a case doubles its replicates while a statement is open for want of them."""
+    excused: Mapping[str, str] = field(default_factory=dict)
+    """The claims that are known to stay open here, each with the reason."""
 
     def __post_init__(self) -> None:
         if not callable(self.process):
@@ -149,25 +160,44 @@ class Scenario:
             return self.known_needs
         return frozenset(need for claim in (*self.claims, *self.checks) for need in claim.needs)
 
+    @cached_property
+    def looks(self) -> list[int]:
+        """The numbers of replicates at which a case may be judged."""
+        looks = [self.replicates]
+        while looks[-1] < self.most_replicates:
+            looks.append(min(2 * looks[-1], self.most_replicates))
+        return looks
+
+    def parameters_for(self, case: str) -> dict[str, Any]:
+        """A copy for one call, which may write into it."""
+        copies = dict(self.cases[case])
+        for name, value in copies.items():
+            # Such as a module or a lock.
+            with suppress(TypeError):
+                copies[name] = deepcopy(value)
+        return copies
+
     def root(self, case: str) -> np.random.SeedSequence:
         """Keyed by name, so that adding or moving a scenario changes no other's samples."""
         return branch(root_sequence(self.seed), case)
 
     def draw(self, case: str, first: int, count: int) -> Columns:
-        """Replicates first, …, first + count − 1, where `first` is a multiple of BLOCK."""
-        starts = range(first, first + count, BLOCK)
-        blocks = [self.block(case, start // BLOCK, min(BLOCK, first + count - start)) for start in starts]
+        """Replicates first, …, first + count − 1, where `first` starts a look or lies whole blocks after one."""
+        blocks = []
+        for start in range(first, first + count, BLOCK):
+            rng = stream(self.root(case), "block", f"from {start}" if start % BLOCK else start // BLOCK)
+            blocks.append(self.block(case, rng, min(BLOCK, first + count - start)))
         return self.joined(case, blocks)
 
     def joined(self, case: str, blocks: list[Columns]) -> Columns:
         if len({tuple((name, values.ndim) for name, values in block.items()) for block in blocks}) > 1:
-            raise InputError(f"{self._culprit(case)}: it must return the same columns from every call")
+            raise InputError(f"{self.culprit(case)}: it must return the same columns from every call")
         # Each column is let go as it is joined, so that only one is ever held twice.
         return {name: np.concatenate([block.pop(name) for block in blocks]) for name in list(blocks[0])}
 
-    def block(self, case: str, key: int | str, size: int) -> Columns:
-        with blamed_on(self._culprit(case)):
-            drawn = self._call(self.process, case, size, stream(self.root(case), "block", key))
+    def block(self, case: str, rng: np.random.Generator, size: int) -> Columns:
+        with blamed_on(self.culprit(case)):
+            drawn = self._call(self.process, case, size, rng)
             if not hasattr(drawn, "items") or not len(drawn):
                 raise InputError(f"it must return a dict of named columns, not {drawn!r:.60}")
             return {str(name): _column(name, values, (size, len(self.n))) for name, values in drawn.items()}
@@ -175,7 +205,7 @@ class Scenario:
     def specimen(self, case: str) -> Columns:
         if (draw := declared(self.process).specimen) is None:
             return {}
-        with blamed_on(self._culprit(case)):
+        with blamed_on(self.culprit(case)):
             drawn = self._call(draw, case, stream(self.root(case), "specimen"))
             return {name: np.asarray(values) for name, values in drawn.items()}
 
@@ -185,14 +215,27 @@ class Scenario:
         with blamed_on(case):
             return dict(self._call(describe, case))
 
-    def _culprit(self, case: str) -> str:
+    def culprit(self, case: str) -> str:
         return f"the process {declared(self.process).name} failed in the scenario {case}"
 
     def _call(self, function: Callable[..., Any], case: str, *arguments: Any) -> Any:
         rungs = np.array(self.n, dtype=np.int64 if self.n[-1] < 2**63 else float)
         offered = {"needs": self.needs, "shared": branch(self.root(case), "shared")}
         named = {key: offered[key] for key in offered.keys() & parameters_of(function).keys()}
-        return function(rungs, *arguments, **self.cases[case], **named)
+        return function(rungs, *arguments, **self.parameters_for(case), **named)
+
+
+def least_and_most(replicates: Any) -> tuple[int, int]:
+    """What a user may give as `replicates`, checked."""
+    if isinstance(replicates, str) and replicates == "auto":
+        return AUTO
+    ends = replicates if isinstance(replicates, list | tuple) else (replicates, replicates)
+    if len(ends) != 2 or isinstance(replicates, str):
+        raise InputError(
+            f"replicates must be 'auto', a number, or the least and the most, not {replicates!r:.60}"
+        )
+    least = whole_number("replicates", ends[0], FEWEST_REPLICATES, MOST_REPLICATES)
+    return least, whole_number("the most replicates", ends[1], least, MOST_REPLICATES)
 
 
 def _with_defaults(function: Process, parameters: Mapping[str, Any]) -> dict[str, Any]:

@@ -52,6 +52,10 @@ class WeightLaw:
     def constant(self) -> bool:
         return self.low == self.high
 
+    def __deepcopy__(self, memo: object) -> WeightLaw:
+        """It cannot change, and its exact moments are cached by its identity."""
+        return self
+
     def _set(self, **values: Any) -> None:
         for name, value in values.items():
             object.__setattr__(self, name, value)

@@ -169,7 +169,7 @@ class Law:
     def spacing(self) -> float:
         """The least gap between atoms, or 0 for a continuous law."""
         if hasattr(self._family, "xk"):
-            return float(np.diff(self._family.xk).min(initial=1.0))
+            return float(min(np.diff(self._family.xk), default=1.0))
         return float(is_discrete(self.frozen))
 
     @cached_property

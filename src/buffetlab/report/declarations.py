@@ -98,7 +98,7 @@ class StudyResults:
     ) -> pd.DataFrame:
         """A row for each point of the claim's curves, or only of one name, some scenarios or one part."""
         chosen = [
-            {"part": ""} | points | {"scenario": each.case}
+            {"part": ""} | points | {"scenario": each.case, "replicates": each.statement[0].replicates}
             for each in self._measured
             if each.claim["claim"] == claim and (scenarios is None or each.case in list(scenarios))
             for points in each.curves
@@ -134,7 +134,9 @@ def _stacked(curves: list[Curve]) -> pd.DataFrame:
         for key, column in columns.items():
             value = values.get(key, np.nan)
             column += value if isinstance(value, list | tuple) else [value] * size
-    return pd.DataFrame(columns or {"scenario": [], "part": [], "curve": []}).astype({"scenario": "str"})
+    return pd.DataFrame(columns or {"scenario": [], "part": [], "curve": [], "replicates": []}).astype(
+        {"scenario": "str"}
+    )
 
 
 # What a paper or a user declares for the report. Each is found as a top-level name of its module.

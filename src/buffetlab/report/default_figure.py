@@ -251,7 +251,7 @@ PANELS = {
     "scores": _panel(
         "Mean and variance",
         partial(_against_n, first=3),
-        "How far the scores' mean and variance are from 0 and 1.",
+        r"How far the mean and variance of the scores, cut at $\pm 4$, are from 0 and 1.",
     ),
     "cells": _panel(
         "Stability, {n}",

@@ -98,7 +98,9 @@ def package_files() -> list[Path]:
 
 # Tables on disk.
 
-TEXT = "claim scenario group model about label outside control erratum title source statement paper"
+TEXT = (
+    "claim scenario group model about label outside control erratum title source statement paper known_open"
+)
 # A constant is compared to five digits or more, and a parameter is kept as it was given.
 DIGITS = {"constants": 9, "scenarios": 12}
 

@@ -20,20 +20,22 @@ from buffetlab.report.text import at, literal, number, power_of_ten
 # What the verdicts add up to, in words that the page, the README and the LaTeX table all show.
 
 WORDS = {
-    "supported": "The 99% bounds on every measure are within tolerance at rungs tenfold apart; or the "
-    "samples meet exact moments that tend to the stated constants; or every exact test passes, with power.",
+    "supported": "The 99% bounds on every measure are within tolerance at rungs tenfold apart, and every gap "
+    "that is seen falls. Or that holds once the statistic is standardised by exact moments, which the samples "
+    "meet and which tend to the stated constants. Or every exact test passes, with power.",
     "contradicted": "An exact test rejects, or exact moments give another constant than the stated one.",
-    "unreached": "Outside tolerance at the largest $n$. Simulation alone cannot tell a slow limit from a "
-    "false one.",
-    "undecided": "Too few replicates or rungs, or the scenario cannot tell the statement from its control.",
+    "unreached": "Outside tolerance at the largest $n$, or with a gap that does not fall. Simulation alone "
+    "cannot tell a slow limit from a false one.",
+    "undecided": "Too few replicates or rungs, a gap that is not seen to fall, or a scenario that cannot tell "
+    "the statement from its control.",
 }
 CONTROLS = (
     "Each statement is tried beside a control: a wrong version that goes through the same code, and must be "
     "caught. Simulation can support a theorem; it never proves one."
 )
 USE = (
-    "A limit is of use from the $n$ at which it comes within tolerance; past the largest $n$ simulated, "
-    "exact moments say where that is."
+    "A limit is of use from the $n$ at which it comes within tolerance. That is computed exactly, "
+    "interpolated between rungs or projected from exact moments, or else it is unknown."
 )
 
 
@@ -52,20 +54,28 @@ class Standing:
         return cls(*split(verdicts[verdicts.claim.isin(claims)]))
 
     @property
+    def counted(self) -> pd.DataFrame:
+        """Those inside, less the ones that the config names as open; unless there are no others."""
+        others = self.inside[self.inside.known_open.isna()]
+        return others if len(others) else self.inside
+
+    @property
     def verdict(self) -> str:
-        """The worst inside the hypotheses. With none there, what stands in its place."""
+        """The worst that is counted. With none inside the hypotheses, what stands in its place."""
         if len(self.inside):
-            return max(self.inside.verdict, key=SEVERITY.index)
+            return max(self.counted.verdict, key=SEVERITY.index)
         return "false as printed" if len(self.errata) else "outside its hypotheses"
 
     @property
     def scope(self) -> str:
         """Where the verdict holds, and what was set apart from it."""
-        rows = self.inside if len(self.inside) else self.errata if len(self.errata) else self.outside
+        rows = self.counted if len(self.inside) else self.errata if len(self.errata) else self.outside
         total, worst = rows.scenario.nunique(), rows.scenario[rows.verdict == self.verdict].nunique()
         words = f"in {f'{worst} of ' if 0 < worst < total else ''}{counted(total, 'scenario')}"
-        apart = self.errata.scenario.nunique() if len(self.inside) else 0
-        return words + (f"; false as printed in {apart}" if apart else "")
+        apart = {"open": self.inside.drop(self.counted.index), "false as printed": self.errata}
+        for what, others in apart.items():
+            words += f"; {what} in {others.scenario.nunique()}" if len(others) and len(self.inside) else ""
+        return words
 
     @property
     def tallies(self) -> str:
@@ -84,12 +94,14 @@ class Standing:
         rows = self.inside[self.inside.verdict == "supported"]
         if len(rows) and len(rows) == len(self.inside) and (rows.route == "exact").all():
             return "every $n$ tried"
-        starts = np.sort(rows.holds_from[rows.route != "exact"].fillna(np.inf).to_numpy(float))
+        limits = rows.holds_from[rows.route != "exact"]
+        starts, unknown = np.sort(limits.dropna().to_numpy(float)), int(limits.isna().sum())
         if not starts.size:
-            return ""
+            return "unknown" if unknown else ""
         low, middle, high = (_rung(starts[index]) for index in (0, (starts.size - 1) // 2, -1))
         span = low if low == high else f"{low} to {high}" + (f" (median {middle})" if starts.size > 2 else "")
-        return span + (" where supported" if len(rows) < len(self.inside) else "")
+        span += " where supported" if len(rows) < len(self.inside) else ""
+        return span + (f"; unknown in {unknown}" if unknown else "")
 
     def deciding(self, evidence: pd.DataFrame, measure: str | None = None) -> str:
         """The figure behind the verdict, at each scenario's largest n; or the reason for a bad one."""
@@ -103,13 +115,12 @@ class Standing:
         keys = ["claim", "scenario", "role"]
         rows = evidence.merge(self.inside[[*keys, "route"]], on=keys).dropna(subset="estimate")
         slow, count = rows.route == "moments", self.inside.scenario[self.inside.route == "moments"].nunique()
-        direct = _reading(rows[~slow & rows.kind.isin(["limit", "exact"])], measure)
+        own = _reading(rows[rows.kind.isin(["limit", "exact"])], measure)
         if not count:
-            return direct
+            return own
         shape = _reading(rows[slow & (rows.kind == "shape")], measure and f"standardised {measure}")
-        if direct:
-            return f"{direct}; {counted(count, 'slower scenario')} by exact moments"
-        return "exact moments tend to the stated constants" + (f"; {shape}" if shape else "")
+        by_moments = f"in {counted(count, 'slow scenario')}, exact moments tend to the stated constants"
+        return f"{own}; {by_moments}" + (f", with {shape}" if shape else "")
 
 
 def tally(rows: pd.DataFrame) -> str:
@@ -136,7 +147,8 @@ def _reading(rows: pd.DataFrame, measure: str | None) -> str:
     verb = (
         "off by " if (rows.target != 0).any() or quantity in ("mean", "exact mean", "exact variance") else ""
     )
-    return f"{measure} {verb}{'up to ' if len(rows) > 1 else ''}{worst} at {rungs}"
+    of = f" of the {rows.of.iloc[0]}" if pd.notna(rows.of.iloc[0]) else ""
+    return f"{measure}{of} {verb}{'up to ' if len(rows) > 1 else ''}{worst} at {rungs}"
 
 
 def _rung(n: float) -> str:
@@ -199,6 +211,12 @@ class Outline:
     @cached_property
     def manifest(self) -> dict[str, Any]:
         return saved_manifest(self.out)
+
+    @cached_property
+    def known_open(self) -> list[tuple[Any, pd.DataFrame]]:
+        """The statements that the config names as open and that are so, by claim and reason."""
+        stated = self.tables.verdicts.query("role == 'statement'")
+        return list(stated.groupby(["claim", "known_open"], sort=False))
 
     @cached_property
     def sections(self) -> dict[Paper, list[Line]]:

@@ -172,7 +172,16 @@ def verdict_page(outline: Outline) -> str:
             rows.append(_markdown_row(["<br>".join(names), *map(markdown, (line.statement, *cells))]))
         blocks += [f"## {markdown(paper.title)}", *map(markdown, paper.references), "\n".join(rows)]
     words = "\n".join(f"- **{word}.** {markdown(meaning)}" for word, meaning in WORDS.items())
+    blocks += _known_open(outline)
     return "\n\n".join([*blocks, "## The words", f"Counts are of scenarios. {markdown(USE)}", words]) + "\n"
+
+
+def _known_open(outline: Outline) -> list[str]:
+    rows = [
+        _markdown_row(map(markdown, (literal(claim), literal(", ".join(where.scenario)), str(why))))
+        for (claim, why), where in outline.known_open
+    ]
+    return ["## Open statements", "\n".join([*_head(["Claim", "Scenarios", "Why"]), *rows])] if rows else []
 
 
 def _head(headings: list[str]) -> list[str]:

@@ -20,7 +20,7 @@ from buffetlab.engine.claims.claim import Claim, as_claims
 from buffetlab.engine.judging import Tables, conclude, judge
 from buffetlab.engine.measures import checked
 from buffetlab.engine.measuring import Measurements, refuse_if_unfit, simulated_and_measured
-from buffetlab.engine.scenario import FEWEST_REPLICATES, MOST_REPLICATES, Process, Scenario, declared
+from buffetlab.engine.scenario import AUTO, Process, Replicates, Scenario, declared, least_and_most
 from buffetlab.numerics.seeds import Seed, root_sequence
 from buffetlab.plots.style import Look, LookKeywords, styled
 from buffetlab.report import default_figure
@@ -85,6 +85,10 @@ class Result:
     @property
     def evidence(self) -> pd.DataFrame:
         return self.tables.evidence
+
+    @property
+    def gaps(self) -> pd.DataFrame:
+        return self.tables.gaps
 
     @property
     def constants(self) -> pd.DataFrame:
@@ -234,7 +238,9 @@ def _call(scenario: Scenario) -> str:
         "tolerances": scenario.tolerances,
         "name": scenario.name if scenario.name != process else "",
     }
-    given = {"n": list(scenario.n), "replicates": scenario.replicates, "rng": scenario.seed}
+    ends = scenario.looks[0], scenario.looks[-1]
+    replicates = "auto" if ends == AUTO else ends if len(scenario.looks) > 1 else ends[0]
+    given = {"n": list(scenario.n), "replicates": replicates, "rng": scenario.seed}
     given |= {key: value for key, value in optional.items() if value}
     # An object's address would make two saves of one result differ.
     keywords = re.sub(r" at 0x\w+", "", ", ".join(f"{key}={value!r}" for key, value in given.items()))
@@ -248,7 +254,7 @@ def verify(
     process: Process,
     claims: Claim | Sequence[Claim],
     n: ArrayLike,
-    replicates: int = 20_000,
+    replicates: Replicates = "auto",
     *,
     rng: Seed = None,
     parameters: Mapping[str, Any] | None = None,
@@ -267,8 +273,9 @@ def verify(
     claims : list of claims
     n : list of int
         The increasing rungs. A limit needs two that are at least tenfold apart.
-    replicates : int
-        A CLT needs about 12,000, and an interval at 95% about 10,000.
+    replicates : "auto", int or (int, int)
+        "auto" starts with 12,000 and doubles them, up to 192,000, while a statement is open for want of
+        them. A pair gives another start and cap, and one number is drawn whatever comes of it.
     rng : int or Generator, optional
         By default a fresh seed, which the result records.
     parameters : dict, optional
@@ -295,12 +302,14 @@ def verify(
     """
     listed, root = as_claims(claims), root_sequence(rng)
     seed = int(rng) if isinstance(rng, int | np.integer) else int(root.generate_state(1)[0])
+    least, most = least_and_most(replicates)
     scenario = Scenario(
         name=name or declared(process).name,
         process=process,
         n=[whole_number("each n", value) for value in np.asarray(n, dtype=object).ravel()],
         seed=seed,
-        replicates=whole_number("replicates", replicates, FEWEST_REPLICATES, MOST_REPLICATES),
+        replicates=least,
+        most_replicates=most,
         claims=listed,
         parameters=dict(parameters or {}),
         grid={key: list(values) for key, values in (grid or {}).items()},

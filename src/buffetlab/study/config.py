@@ -15,7 +15,7 @@ lazy import yaml
 
 from buffetlab.base.errors import InputError, whole_number
 from buffetlab.base.fingerprints import HOME
-from buffetlab.engine.scenario import BLOCK, FEWEST_REPLICATES, MOST_REPLICATES, Scenario
+from buffetlab.engine.scenario import BLOCK, FEWEST_REPLICATES, MOST_REPLICATES, Scenario, least_and_most
 from buffetlab.study import lookup
 from buffetlab.study.lookup import Entry, scenario_of
 lazy from buffetlab.engine.measures import DEFAULTS, checked
@@ -26,7 +26,7 @@ SCHEMA = HOME / "workflow" / "schemas" / "config.schema.yaml"
 DEFAULT = HOME / "config" / "default.yaml"
 # YAML 1.1 reads 1e4 as text.
 POWER_OF_TEN = re.compile(r"[+-]?\d+(\.\d*)?[eE][+-]?\d{1,3}")
-TEXT_KEYS = ("name", "outdir", "about", "fits")
+TEXT_KEYS = ("name", "outdir", "about", "fits", "open")
 WITHOUT_EFFECT = ("outdir", "shard_size")
 
 
@@ -105,6 +105,8 @@ def load_study(given: Mapping[str, Any], folder: Path | None = None) -> Study:
     is_default = _effective(config) == _effective(default | {"tolerances": DEFAULTS})
     if "name" not in given and not is_default:
         config["name"] = "custom"
+    if unknown := config.get("open", {}).keys() - config["scenarios"].keys():
+        raise InputError(f"in the config at open.{min(unknown)}: there is no such scenario")
     entries: dict[str, Entry] = {}
     known: dict[str, object] = {}
     for name in config["scenarios"]:
@@ -130,9 +132,9 @@ def _entry(name: str, config: Mapping[str, Any]) -> dict[str, Any]:
     parameters = written.get("parameters", {})
     if both := loose.keys() & parameters.keys():
         raise InputError(f"'{min(both)}' is given both by itself and under 'parameters'")
-    scaled = max(
-        round(written["replicates"] * config.get("replicate_factor", 1)),
-        config.get("least_replicates", FEWEST_REPLICATES),
+    factor, floor = config.get("replicate_factor", 1), config.get("least_replicates", FEWEST_REPLICATES)
+    least, most = (
+        max(round(end * factor), floor) for end in least_and_most(written.get("replicates", "auto"))
     )
     return {
         "name": name,
@@ -141,7 +143,9 @@ def _entry(name: str, config: Mapping[str, Any]) -> dict[str, Any]:
         "grid": written.get("grid", {}),
         "n": written["n"],
         "seed": written.get("seed", config["seed"]),
-        "replicates": whole_number("the scaled replicates", scaled, FEWEST_REPLICATES, MOST_REPLICATES),
+        "replicates": whole_number("the scaled replicates", least, FEWEST_REPLICATES, MOST_REPLICATES),
+        "most_replicates": min(most, MOST_REPLICATES),
+        "excused": config.get("open", {}).get(name, {}),
         "claims": claims,
         "tolerances": config["tolerances"],
         "about": written.get("about", ""),

@@ -17,7 +17,7 @@ from buffetlab.base.writing import write_text
 from buffetlab.report.folder import FITS, MANIFEST, read_tables, saved_manifest, write_tables
 from buffetlab.study.lookup import scenario_of
 from buffetlab.study.plan import Plan
-from buffetlab.study.shards import load
+from buffetlab.study.shards import load, specimen
 lazy from buffetlab.engine import judging, measuring
 lazy from buffetlab.inference.files import fit_file
 lazy from buffetlab.numerics.parallel import in_processes
@@ -37,7 +37,8 @@ def measure(plan: Plan, name: str) -> None:
     work.measuring_code.refuse_if_edited(name)
     for shard in work.shards:
         shard.mend(scenario)
-    write_text(work.measurements, measuring.measure(scenario, partial(load, scenario, work.shards)).to_json())
+    found = measuring.measure(scenario, partial(load, scenario, work.shards), partial(specimen, work.shards))
+    write_text(work.measurements, found.to_json())
 
 
 def judge(plan: Plan) -> None:

@@ -26,16 +26,19 @@ class Shard:
     folder: Path
     first: int
     count: int
+    case: str | None = None
+    """A later look has a shard for each case that needs it, in a folder of the case's own."""
 
     @property
     def path(self) -> Path:
-        return self.folder / f"{self.first}+{self.count}.npz"
+        own = f"more-{hashlib.sha256(self.case.encode()).hexdigest()[:16]}" if self.case else ""
+        return self.folder / own / f"{self.first}+{self.count}.npz"
 
     def simulate(self, scenario: Scenario) -> None:
         with atomic(self.path) as partial:
             with zipfile.ZipFile(partial, "w") as archive:
                 archive.comment = bytes(SEAL_LENGTH)
-                for case in scenario.cases:
+                for case in [self.case] if self.case else scenario.cases:
                     _store(archive, case, scenario.draw(case, self.first, self.count))
                     _store(archive, SPECIMEN + case, {} if self.first else scenario.specimen(case))
             with partial.open("r+b") as file:
@@ -61,10 +64,16 @@ class Shard:
             return content[-SEAL_LENGTH:], seal.hexdigest().encode()
 
 
-def load(scenario: Scenario, shards: Sequence[Shard], case: str) -> tuple[Columns, Columns]:
-    """One case's columns over all of a scenario's shards, and its specimen."""
-    parts = [shard.read(case) for shard in shards]
-    return scenario.joined(case, parts), shards[0].read(SPECIMEN + case)
+def load(scenario: Scenario, shards: Sequence[Shard], case: str, first: int, count: int) -> Columns:
+    """One look's new replicates of one case. `shards` hold the first look; a later one is drawn here, once."""
+    if first:
+        shards = [Shard(shards[0].folder, first, count, case)]
+        (shards[0].mend if shards[0].path.exists() else shards[0].simulate)(scenario)
+    return scenario.joined(case, [shard.read(case) for shard in shards])
+
+
+def specimen(shards: Sequence[Shard], case: str) -> Columns:
+    return shards[0].read(SPECIMEN + case)
 
 
 def _store(archive: zipfile.ZipFile, group: str, columns: Columns) -> None:

@@ -19,7 +19,7 @@ from buffetlab.numerics import Floats
 from buffetlab.theory import early
 from buffetlab.theory.early import BIAS, BORN, EDGE, RATE, UNBORN, Snapshot
 from buffetlab.theory.late import Late
-from buffetlab.theory.schedule import Schedule, mean_rate, rate_sum
+from buffetlab.theory.schedule import Schedule, mean_rate, rate_sum, sum_rule
 
 # The mean and variance of log L given L > 0, where L is Poisson with a random mean.
 
@@ -61,6 +61,33 @@ def log_moments(mean: float, variance: float, nodes: Floats, masses: Floats) -> 
     return np.array([math.log(mean) + centre, np.average(variances, weights=masses) + between])
 
 
+@lru_cache(maxsize=256)
+def _bursts(model: Schedule, n: float, size: int, nodes: int) -> float:
+    """Σ_{j<n} P(Poisson(Λ_j) ≥ size), with a Gauss rule of so many nodes for the law of each D_j."""
+    served, weights = sum_rule(0, n, model.known.size)
+    base, one, orders = model.drift.base, model.weight, np.arange(2 * nodes)
+    sd = math.sqrt(one.masses @ (one.values - base.mean) ** 2) if model.random else 0.0
+    standard = ((one.values - base.mean) / (sd or 1.0)) ** orders[:, None] @ one.masses
+    cumulants = np.zeros(orders.size)
+    for k in orders[2:]:
+        cumulants[k] = standard[k] - _from_lower_orders(cumulants, standard, k)
+    total = 0.0
+    for j, weight, shift in zip(served, weights, model.shift_total(served), strict=True):
+        central = (orders == 0) * 1.0
+        for k in orders[2:] if j and sd else ():
+            central[k] = _from_lower_orders(cumulants * j ** np.minimum(1 - orders / 2, 0), central, k)
+        offsets, masses = rule_from_moments(central, nodes)
+        count = np.full(offsets.size, max(j, 1.0))
+        each = (model.c + shift + sd * math.sqrt(j) * offsets) / count + j / count * base.mean
+        total += weight * (masses @ special.gammainc(size, np.exp(model.log_rates(count, each))))
+    return float(total)
+
+
+def _from_lower_orders(cumulants: Floats, moments: Floats, k: int) -> float:
+    """The k-th moment, Σ_i C(k − 1, i − 1) κ_i m_{k−i}; less κ_k while that is still 0."""
+    return float(sum(math.comb(k - 1, i - 1) * cumulants[i] * moments[k - i] for i in range(1, k + 1)))
+
+
 def _poisson(mean: float) -> tuple[float, float]:
     """The mean and variance of log(L/mean) given L > 0."""
     if mean > _SUMMED_BELOW:
@@ -78,6 +105,8 @@ def _poisson(mean: float) -> tuple[float, float]:
 
 _FAR = 1e300
 _ROUNDING = 1e-11
+# A long sum of weights is rounded by less than this share of itself.
+_SUMS = 1e-7
 
 
 class Estimate(NamedTuple):
@@ -246,6 +275,29 @@ class Exact:
         error = abs(log_moments(mean.value + mean.error, variance + mixed.error, *rules[0]) - value)
         error += 2 * abs(np.array(others) - value).max(axis=0) + abs(value) * [_ROUNDING, 1e-8]
         return _moments((value[0], error[0]), (value[1], error[1]))
+
+    def bursts(self, n: float, size: int) -> Estimate:
+        """The mean number of customers, of the first n, who bring `size` new dishes or more."""
+        value, coarse = (_bursts(self._model, _whole(n), size, nodes) for nodes in (4, 3))
+        return _estimate(value, 3 * abs(value - coarse) + 1e-8 * value)
+
+    def mean_weight(self, n: float) -> Moments:
+        """R̄_n."""
+        model, mean = self._model, self._model.mean_weight(_whole(n))
+        base = model.drift.base
+        variance = (base.second_moment - base.mean**2) / n if model.random else 0.0
+        return Moments(mean, variance, _SUMS * mean, _SUMS * variance)
+
+    def mean_square_weight(self, n: float) -> Estimate:
+        """E Σ R_i² / n."""
+        value = self._model.mean_square(_whole(n))
+        return _estimate(value, _SUMS * value)
+
+    def first_chance(self) -> Estimate:
+        """E J_n(x) for a dish x of the first customer. It is a martingale, so this is E (R_1 − β)/D_1."""
+        one = self._model.weight
+        first = one.values + self._model.shifts(1)
+        return _estimate(one.masses @ ((first - self.beta) / (self.c + first)), 1e-6 + 10 * one.error)
 
     def rate(self, n: float) -> Estimate:
         """E Λ_n."""

@@ -82,14 +82,17 @@ class Schedule:
         within = np.minimum(count, 1e150)
         return log_rates(self.beta, self.log_scale, within * each) - (1 - self.beta) * np.log(count / within)
 
-    def spread_factor(self, n: float) -> float:
-        """n Σ E R_i² / (Σ E R_i)², for n past the known weights."""
+    def mean_square(self, n: float) -> float:
+        """E Σ R_i² / n."""
         (base, amplitude, decay), served = self.drift, np.array([n])
-        squares = Drift(base, amplitude**2, 2 * decay).total(served)[0] + np.sum(
-            (self.known - base.mean) ** 2
-        )
+        known = self.known[: int(min(n, self.known.size))]
+        squares = Drift(base, amplitude**2, 2 * decay).total(served)[0] + np.sum((known - base.mean) ** 2)
         shift = self.shift_total(served)[0] / n
-        return float((base.second_moment + 2 * base.mean * shift + squares / n) / (base.mean + shift) ** 2)
+        return float(base.second_moment + 2 * base.mean * shift + squares / n)
+
+    def spread_factor(self, n: float) -> float:
+        """n Σ E R_i² / (Σ E R_i)²."""
+        return self.mean_square(n) / self.mean_weight(n) ** 2
 
 
 # E Λ_j and its sums, through the Laplace transform of the weights.

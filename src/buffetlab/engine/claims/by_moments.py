@@ -1,9 +1,10 @@
 """Exact finite-n moments: tests of the samples against them, and the constants that they must tend to."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from math import inf, isfinite, log10, nan, sqrt
+from itertools import pairwise
+from math import asinh, inf, isfinite, isnan, log, log10, nan, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,20 +12,18 @@ from numpy.typing import NDArray
 
 from buffetlab.base.errors import InputError
 from buffetlab.engine.claims.claim import Samples, Values, evaluated
+from buffetlab.engine.gaps import critical
 from buffetlab.engine.measures import (
-    EXPONENTS,
+    RISK,
     UNSEEN_SDS,
-    Z_BOUND,
-    Along,
     Finding,
-    Limit,
     Measure,
     average,
     marked,
     mean_test,
-    settle,
     squared_deviations,
 )
+from buffetlab.engine.settling import EXPONENTS, Along, Limit, is_rough, settle
 from buffetlab.numerics import Floats
 
 # Ten times finer than the 0.01% by which a constant is meant to be caught.
@@ -35,6 +34,10 @@ ROUNDING = 1e-12
 GUARD = 1000
 # A variance that rests on fewer values than this may lack rarer ones, and being too low then shows nothing.
 INFORMATIVE = 100
+# As good as no limit on where unseen values lie, in standard deviations.
+FAR = 1e9
+# A jump of this size, in standard deviations or as a share of the variance, is lost precision.
+JUMP_IN_MOMENTS = 1e-3
 
 
 class Moments(NamedTuple):
@@ -83,16 +86,16 @@ class Constant:
     simulated: Values | None = None
     tolerance: float | None = None
 
-    def on(self, s: Samples) -> Limit:
+    def on(self, s: Samples, unit: float = 1.0) -> Limit:
         def along(n: float) -> Any:
             return s.at(self.computed, n) if not s.is_trial or n <= 10.0 ** EXPONENTS[0] else None
 
         tolerance = self.tolerance or CONSTANT_TOLERANCE * (abs(self.stated) or 1.0)
-        limit = settle(self.name, float(self.stated), along, tolerance)
+        limit = settle(self.name, float(self.stated), along, tolerance, unit)
         if self.simulated is None:
             return limit
         mean = average(np.asarray(evaluated(self.simulated, s), dtype=float), nan, self.name)
-        radius = Z_BOUND * mean.error
+        radius = critical(s.risk) * mean.error
         return limit._replace(estimate=mean.estimate, low=mean.estimate - radius, high=mean.estimate + radius)
 
 
@@ -119,8 +122,38 @@ def moments_at(source: Any, s: Samples, n: float, shift: float = 0.0) -> Moments
     return moments._replace(mean=moments.mean - shift)
 
 
+def add_tests(finding: Finding, tests: list[Measure], moments: Callable[[float], Moments], n: float) -> None:
+    """Unless they would reject moments that have lost their precision on the way to n."""
+    if any(test.p_value < RISK for test in tests) and _is_lost(moments, n):
+        finding.lost_at = float(np.fmin(finding.lost_at, n))
+    else:
+        finding.measures += marked(tests, n=n)
+
+
+def _is_lost(moments: Callable[[float], Moments], n: float) -> bool:
+    """A formula that states its own error is taken at its word."""
+
+    def mean(k: float) -> float:
+        found = moments(k)
+        return (
+            asinh(found.mean / sqrt(found.variance))
+            if 0 < found.variance < inf
+            else log(abs(found.mean) or nan)
+        )
+
+    def variance(k: float) -> float:
+        return log(moments(k).variance or nan)
+
+    ladder = [*(10.0**exponent for exponent in EXPONENTS if 10.0**exponent < n), n]
+    return isnan(moments(n).mean_error) and any(
+        is_rough(function, *ends, JUMP_IN_MOMENTS)
+        for ends in pairwise(ladder)
+        for function in (mean, variance)
+    )
+
+
 def moment_tests(
-    values: Floats, moments: Moments, mean_tolerance: float, variance_tolerance: float, at_most: bool = False
+    values: Floats, moments: Moments, tolerances: Mapping[str, float], at_most: bool = False
 ) -> list[Measure]:
     """The sample's mean in standard deviations, and its variance as a ratio, against the exact ones."""
     if not isfinite(moments.mean) or moments.mean_error == inf or not values.size:
@@ -129,16 +162,21 @@ def moment_tests(
     slack = np.nan_to_num(moments.mean_error) + ROUNDING * abs(moments.mean)
     if moments.variance == 0:
         # Only a variance of 0 rules out values that were not seen.
-        return [mean_test(np.abs(gaps), mean_tolerance, "exact value", 0.0, 0.0, (0.0, slack + ROUNDING))]
+        differs = 1.0 * (np.abs(gaps) > slack + ROUNDING)
+        return [mean_test(differs, tolerances["effect"], "share off the exact value", 0.0, 0.0, (0.0, 0.0))]
     known, varies = moments.variance < inf, bool(np.ptp(values) > 0)
-    # A count moves by 1 at least, whether or not it was seen to.
-    jump = max(moments.jump, float(np.array_equal(values, np.rint(values))))
-    sd = sqrt(moments.variance) if known else float(np.nan_to_num(gaps.std())) if varies else jump or 1.0
+    jump = max(moments.jump, _least_jump(values, moments))
+    sd = sqrt(moments.variance) if known else float(np.nan_to_num(gaps.std())) if varies else abs(gaps[0])
     reach = max(UNSEEN_SDS, jump / (sd := sd or 1.0))
+    never_negative = values.min() >= 0 and moments.mean > 0 and not moments.jump
+    below = min(reach, moments.mean / sd) if never_negative else reach
+    # The mean of a rare event lies a small share of a standard deviation from the end of its range.
+    to_end = min(values.mean() - values.min(), values.max() - values.mean()) if varies else inf
+    tolerance = float(np.fmin(tolerances["effect"], tolerances["rare"] * to_end / sd))
     allowed = (-inf if at_most else -slack / sd, slack / sd)
-    mean = mean_test(gaps / sd, mean_tolerance, "exact mean", reach, reach, allowed)
+    mean = mean_test(gaps / sd, tolerance, "exact mean", below, reach, allowed)
     if at_most:
-        mean = mean._replace(target=min(mean.estimate, 0.0), reach=UNSEEN_SDS)
+        mean = mean._replace(target=min(mean.estimate, 0.0), reach=below)
     # A constant sample has no standard deviation to measure a departure in.
     tests = [mean if known or varies else mean._replace(error=nan)]
     if known and moments.variance_error != inf:
@@ -146,10 +184,21 @@ def moment_tests(
         squares, spread = (gaps / sd) ** 2, ((values - values.mean()) / sd) ** 2
         informative = varies and spread.sum() ** 2 >= INFORMATIVE * np.square(spread).sum()
         above = reach**2 if informative else max(reach**2, values.size)
-        tests.append(
-            mean_test(squares - 1, variance_tolerance, "exact variance", 1.0, above, (-loose, loose))
-        )
+        tolerance = tolerances["exact_variance"]
+        tests.append(mean_test(squares - 1, tolerance, "exact variance", 1.0, above, (-loose, loose)))
     return tests
+
+
+def _least_jump(values: Floats, moments: Moments) -> float:
+    """How far the statistic is known to be able to move, in its own unit: for a count, by 1."""
+    if (steps := np.diff(np.unique(values))).size:
+        return float(np.nan_to_num(steps.min(), posinf=0.0))
+    gap = abs(float(values[0]) - moments.mean)
+    # Of all laws with these moments, that on two points gives one value the greatest chance.
+    if moments.variance < inf:
+        return min(gap + moments.variance / gap if gap else inf, FAR * sqrt(moments.variance))
+    # Zeros alone have no unit, so any mean could lie in values that were not seen.
+    return moments.jump or abs(float(values[0])) or FAR * gap
 
 
 type Compare = Callable[[Floats, Floats, NDArray[np.bool_], float | None], list[Measure]]
@@ -175,26 +224,34 @@ class ByMoments:
     ) -> None:
         self.s, self.finding, self.values, self.kept = s, finding, values, kept
         self.at = cache(partial(moments_at, source, s, shift=shift))
-        tolerances = s.tolerances["mean"], s.tolerances["exact_variance"]
+        tolerances = {**s.tolerances, "effect": s.tolerances["mean"]}
         for rung, n, column in s.by_rung(values, kept):
             tested = values[:, rung] if self.at(n).on_all_paths else column
-            finding.measures += marked(moment_tests(tested, self.at(n), *tolerances), kind="samples", n=n)
+            add_tests(
+                finding, marked(moment_tests(tested, self.at(n), tolerances), kind="samples"), self.at, n
+            )
 
-    def tend_to(self, mean: float, variance: float | None) -> None:
-        """A claim's own constants may settle sooner, and stand in for these unless one is plainly missed."""
-        own = bool(self.finding.constants)
-        for constant in _implied(self.at, mean, variance, self.values[:, -1][self.kept[:, -1]]):
-            limit = replace(constant, tolerance=(constant.tolerance or 0) * (GUARD if own else 1)).on(self.s)
+    def tend_to(self, mean: float, variance: float | None, scale: float = 1.0) -> None:
+        """A claim's own constants may settle sooner, and stand in for these unless one is plainly missed.
+
+        `scale` is the unit where the variance is 0.
+        """
+        own, sd = bool(self.finding.constants), sqrt(variance or 0.0) or scale
+        implied = _implied(self.at, mean, variance, self.values[:, -1][self.kept[:, -1]])
+        for constant, unit in zip(implied, (max(abs(implied[0].stated), sd), sd**2), strict=True):
+            tolerance = CONSTANT_TOLERANCE * unit * (GUARD if own else 1)
+            limit = replace(constant, tolerance=tolerance).on(self.s, unit)
             if not own or limit.standing == "differs":
                 self.finding.constants.append(limit._replace(implied=True))
 
-    def standardise(self, centre: float, variances: Floats, compare: Compare, project: bool) -> None:
-        """`centre` and each path's `variances` are those of the limit."""
-        top, last = nan, self.kept[:, -1]
+    def standardise(self, centre: float, variances: Floats, compare: Compare, project: bool) -> Floats:
+        """`centre` and each path's `variances` are the limit's. Gives the standardised values, or NaN."""
+        top, last, standardised = nan, self.kept[:, -1], np.full(self.values.shape, nan)
         for rung, n, column in self.s.by_rung(self.values, self.kept):
-            if isfinite(self.at(n).mean) and 0 < self.at(n).variance < inf:
+            if isfinite(self.at(n).mean) and 0 < self.at(n).variance < inf and not n >= self.finding.lost_at:
                 top, kept, gaps = n, self.kept[:, rung], column - self.at(n).mean
                 scale = _exact_scale(self.at(n), variances[:, rung])[kept]
+                standardised[kept, rung] = ratio(gaps, scale)
                 shape = [m for m in compare(gaps, scale, kept, n) if m.kind == "limit"]
                 self.finding.measures += marked(shape, kind="shape", n=n)
         self.finding.by_moments = top == self.s.n[-1] and not self.finding.at_each_n
@@ -209,6 +266,7 @@ class ByMoments:
 
         if project:
             self.project(projection, variances[:, -1][last])
+        return standardised
 
     def project(self, measures_at: Callable[[float], list[Measure]], variances: Any = 1.0) -> None:
         """Moments cannot say when the paths whose limit has `variances` of 0 so far will become rare."""
@@ -216,7 +274,17 @@ class ByMoments:
         agree = finding.by_moments and all(limit.standing == "agrees" for limit in finding.constants)
         if agree and not s.is_trial and not _within([m for m in finding.measures if m.n == s.n[-1]]):
             n = _first_within(measures_at, log10(s.n[-1]))
-            finding.projected_n = n if n < inf or np.all(variances) else nan
+            reaches = n == inf and np.all(variances) and self._reaches_the_end()
+            finding.projected_n = n if n < inf or reaches else nan
+
+    def _reaches_the_end(self) -> bool:
+        """Whether the moments can be trusted at the largest n, so that a statement is known to come later."""
+        end = 10.0 ** EXPONENTS[-1]
+        try:
+            with np.errstate(all="ignore"):
+                return isfinite(self.at(end).mean + self.at(end).variance) and not _is_lost(self.at, end)
+        except ArithmeticError, MemoryError, ValueError:
+            return False
 
 
 def ratio(gaps: Floats, scale: Floats) -> Floats:
@@ -232,7 +300,7 @@ def _implied(
     def mean_at(n: float) -> tuple[float, float]:
         found = moments(n)
         unit = 1.0 if variance is not None else sqrt(found.variance)
-        return mean + (found.mean - mean) / unit, found.mean_error / unit
+        return (found.mean if variance is not None else (found.mean - mean) / unit), found.mean_error / unit
 
     def variance_at(n: float) -> tuple[float, float]:
         found = moments(n)
@@ -241,18 +309,12 @@ def _implied(
 
     if variance is None:
         return [
-            Constant("the mean in standard deviations", mean, mean_at, None, CONSTANT_TOLERANCE),
-            Constant("the variance over its estimate", 1.0, variance_at, None, CONSTANT_TOLERANCE),
+            Constant("the mean in standard deviations", 0.0, mean_at),
+            Constant("the variance over its estimate", 1.0, variance_at),
         ]
     return [
-        Constant("the mean", mean, mean_at, last, CONSTANT_TOLERANCE * max(abs(mean), sqrt(variance) or 1.0)),
-        Constant(
-            "the variance",
-            variance,
-            variance_at,
-            squared_deviations(last),
-            CONSTANT_TOLERANCE * (variance or 1),
-        ),
+        Constant("the mean", mean, mean_at, last),
+        Constant("the variance", variance, variance_at, squared_deviations(last)),
     ]
 
 

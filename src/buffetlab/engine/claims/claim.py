@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil, nan
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from buffetlab.base.errors import InputError, parameters_of
-from buffetlab.engine.measures import DEFAULTS, Finding, checked
+from buffetlab.engine.measures import DEFAULTS, RISK, Finding, checked
 from buffetlab.numerics import Floats
 from buffetlab.numerics.seeds import branch, stream
 
@@ -37,6 +37,8 @@ class Samples:
     tolerances: Mapping[str, float] = field(default_factory=DEFAULTS.copy)
     is_trial: bool = False
     """A few replicates, measured only to find mistakes early."""
+    risk: float = RISK
+    """This look's share of the risk, where replicates may be added and judged again."""
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         if column not in self.columns:
@@ -116,6 +118,8 @@ type Values = ArrayLike | Callable[[Samples], ArrayLike]
 
 # What a claim is: its words, the parts that can be measured, and a wrong version that must fail.
 
+type Whose = Literal["paper", "own", "software"]
+KINDS = get_args(Whose.__value__)
 type Curve = dict[str, Any]
 """Named columns for a figure: arrays of one length, and numbers or text that hold for all of its rows."""
 
@@ -148,7 +152,8 @@ class Part(ABC):
         kept = self.kept(s)
         if kept.any() and (count := int(kept[:, kept.any(axis=0)][:, -1].sum())) < s.replicates:
             finding.mode += f", on {count} of {s.replicates} paths"
-        return replace(finding, part=self.label)
+        measures = [measure.bounded(s.risk) for measure in finding.measures]
+        return replace(finding, measures=measures, part=self.label, replicates=s.replicates)
 
 
 class Keywords(TypedDict, total=False):
@@ -158,6 +163,7 @@ class Keywords(TypedDict, total=False):
     statement: str
     source: str
     paper: str
+    kind: Whose
     control: Claim | Callable[[Samples], Claim] | None
     tolerances: Mapping[str, float]
     outside: Callable[[Samples], str | None] | None
@@ -202,11 +208,17 @@ class Claim:
     """More numbers for a figure of your own."""
     required_n: Callable[[Samples], float | None] | None = None
     """The n from which it is within tolerance, in scenarios where that is known exactly."""
+    kind: Whose = "own"
+    """What it is counted as: a `paper`'s statement, one's `own` result, or a check of `software`."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise InputError(f"a claim's first argument is its name, not {self.name!r:.60}")
         checked(self.tolerances)
+        if self.kind not in KINDS:
+            raise InputError(
+                f"the kind of {self.name!r} must be one of {', '.join(KINDS)}, not {self.kind!r}"
+            )
         if not (self.control is None or isinstance(self.control, Claim) or _is_function(self.control)):
             raise InputError(f"the control of {self.name!r} must be another claim, not {self.control!r:.60}")
 

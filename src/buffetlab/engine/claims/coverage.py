@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import sqrt
 from typing import Any, Unpack
 
 import numpy as np
@@ -21,6 +22,7 @@ from buffetlab.engine.claims.claim import (
     of_part,
     ranked_intervals,
 )
+from buffetlab.engine.gaps import Comparison, Gap
 from buffetlab.engine.measures import Finding, Measure, coverage, marked
 from buffetlab.numerics import Floats
 
@@ -106,12 +108,18 @@ class Covers(Part):
                 curves.append(
                     {"curve": "intervals", "n": n, "level": shown} | ranked_intervals(*about[shown])
                 )
+        if not self.at_each_n:
+            finding.gaps += _gaps(
+                s, {level: (low <= 0) & (high >= 0) for level, (low, high) in ends.items()}, kept
+            )
         if self.moments is not None:
             low, high = ends[shown]
             variances = ((high - low) / (2 * _quantile(shown))) ** 2
             route = ByMoments(s, finding, (low + high) / 2, kept, self.moments)
             route.tend_to(0.0, None)
-            route.standardise(0.0, variances, partial(self._compare, s), project=curves is not None)
+            z = route.standardise(0.0, variances, partial(self._compare, s), project=curves is not None)
+            inside = {level: np.abs(z) <= _quantile(level) for level in self.levels}
+            finding.gaps += [gap._replace(kind="shape") for gap in _gaps(s, inside, ~np.isnan(z))]
         return finding
 
     def _compare(self, s: Samples, gaps: Floats, scale: Floats, *_: object) -> list[Measure]:
@@ -148,6 +156,15 @@ def _quantile(level: float) -> float:
 def _tolerance(s: Samples, level: float) -> float:
     """Above 99% the usual tolerance would pass an interval that misses many times too often."""
     return min(s.tolerances["coverage"], 1.5 * (1 - level))
+
+
+def _gaps(s: Samples, hits: dict[float, NDArray[np.bool_]], kept: NDArray[np.bool_]) -> list[Gap]:
+    found: list[Gap] = []
+    if rungs := Comparison(s.n, kept, s.risk):
+        for level, each in hits.items():
+            name, sd = f"coverage less {level:g}", sqrt(level * (1 - level))
+            found += rungs.gap(name, rungs.at_ends(each) - level, len(hits), sd=sd)
+    return found
 
 
 def _shares(s: Samples, hits: dict[float, NDArray[np.bool_]]) -> list[Measure]:

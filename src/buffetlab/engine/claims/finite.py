@@ -2,13 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, Unpack
 
 import numpy as np
 from scipy import special
 
 from buffetlab.base.errors import InputError
-from buffetlab.engine.claims.by_moments import Constants, ExactMoments, limits_of, moment_tests, moments_at
+from buffetlab.engine.claims.by_moments import (
+    Constants,
+    ExactMoments,
+    add_tests,
+    limits_of,
+    moment_tests,
+    moments_at,
+)
 from buffetlab.engine.claims.claim import Claim, Curve, Keywords, Part, Samples, Values, cdf_gap, of_part
 from buffetlab.engine.measures import Finding, Measure, marked, normality, same_law, uniform_tests
 from buffetlab.numerics import Floats
@@ -141,14 +149,12 @@ class HasMoments(Part):
         kept = self.kept(s)
         mode = "a bound on the mean at each n" if self.at_most else "exact moments at each n"
         finding = Finding(mode, [], limits_of(self.constants, s))
+        at = cache(partial(moments_at, self.moments, s))
         for _, n, column in s.by_rung(s.statistic(self.statistic, kept), kept):
-            moments = moments_at(self.moments, s, n)
+            moments = at(n)
             if self.wrong and column.size:
                 mean = min(moments.mean, column.mean()) if self.at_most else moments.mean
-                moments = moments._replace(mean=mean - CONTROL_SDS * (column.std() or 1.0))
-            tests = moment_tests(
-                column, moments, s.tolerances["effect"], s.tolerances["exact_variance"], self.at_most
-            )
-            finding.measures += marked(tests, n=n)
+                moments = moments._replace(mean=mean - CONTROL_SDS * (column.std() or abs(mean) or 1.0))
+            add_tests(finding, moment_tests(column, moments, s.tolerances, self.at_most), at, n)
         unknown = Measure("exact mean", 0, s.tolerances["effect"], kind="exact", n=float(s.n[-1]))
         return replace(finding, measures=finding.measures or [unknown])

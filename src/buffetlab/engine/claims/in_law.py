@@ -24,6 +24,7 @@ from buffetlab.engine.claims.claim import (
     normal_quantiles,
     of_part,
 )
+from buffetlab.engine.gaps import LEGENDRE_ORDERS, Comparison, Gap, legendre_components
 from buffetlab.engine.measures import (
     DEFAULTS,
     Finding,
@@ -39,6 +40,9 @@ from buffetlab.numerics.laws import Law, SciPyLaw
 
 # Convergence in law speaks only of bounded functions, so scores are cut. That costs 1e-4 of variance.
 LARGEST_SCORE = 4.0
+CUT_SCORES = f"scores cut at ±{LARGEST_SCORE:g}"
+# In the control of stability, one cell's scores are lower by about this many sds: three tolerances of KS.
+CONTROL_DEPENDENCE = 1.25
 THIRDS = ("low", "middle", "high")
 type Cells = dict[tuple[str, str], NDArray[np.bool_]]
 """The paths in each cell, by its variable and its own name."""
@@ -99,7 +103,7 @@ class InLaw(Part):
     def control(self) -> tuple[str, Part]:
         says = "the limit shifted by about three tolerances"
         if self.stable_given is not None:
-            says = "the same limit, reached by a statistic that an early event fixes"
+            says = "the same values, dealt out again so that they depend on an early event"
         return says, replace(self, wrong=True, constants=())
 
     def measure(self, s: Samples, curves: list[Curve] | None) -> Finding:
@@ -115,7 +119,7 @@ class InLaw(Part):
             values = values - shift
         scores = s.defined(_scores(s, law, values), kept, "its limit's cdf")
         if self.wrong and cells:
-            scores = _fixed_by(s, next(iter(cells.values())))
+            scores = _dealt_again(s, scores, kept, next(iter(cells.values())))
         mode = "stably, given " + ", ".join(evaluated(self.stable_given, s)) if cells else "in law"
         finding = Finding(mode + (", to a random limit" if law.shape[:1] == (s.replicates,) else ""), [])
         for rung, n, column in s.by_rung(scores, kept):
@@ -123,7 +127,7 @@ class InLaw(Part):
             if curves is not None:
                 finding.measures += marked(_notes(column, law), n=n, kind="note")
                 curves += _curves("statistic", n, column)
-        finding.constants = limits_of(self.constants, s)
+        finding.constants, finding.gaps = limits_of(self.constants, s), _gaps(s, scores, cells, kept)
         if self.moments is not None and not (self.wrong and (cells or law.shape)):
             self._add_moments(ByMoments(s, finding, values, kept, self.moments, shift), law, cells, curves)
         return finding
@@ -136,16 +140,21 @@ class InLaw(Part):
         centre = float(centres[0, 0])
         route.tend_to(centre, None if law.shape else float(variances[0, 0]))
 
+        def scored(z: Floats) -> Floats:
+            return z if law.normal else law.scores(centre + sqrt(variances[0, 0]) * z, s.noise("shape"))
+
         def compare(gaps: Floats, scale: Floats, kept: NDArray[np.bool_], n: float | None) -> list[Measure]:
-            z = ratio(gaps, scale)
-            scores = z if law.normal else law.scores(centre + sqrt(variances[0, 0]) * z, s.noise("shape"))
+            scores = scored(ratio(gaps, scale))
             if curves is not None and n is not None:
                 curves.extend(_curves("standardised", n, scores))
             return _distances(s, scores, cells, kept)
 
         # An affine change moves a lattice, and only a normal law can take a variance that differs by path.
         if not law.spacing and (law.normal or not law.shape):
-            route.standardise(centre, variances, compare, project=curves is not None)
+            z = route.standardise(centre, variances, compare, project=curves is not None)
+            route.finding.gaps += [
+                gap._replace(kind="shape") for gap in _gaps(s, scored(z), cells, ~np.isnan(z))
+            ]
 
     def _cells(self, s: Samples) -> Cells:
         """Ties are broken at random, so that the terciles are equally large."""
@@ -175,10 +184,25 @@ def _scores(s: Samples, law: Law, values: Floats) -> Floats:
     return scores(values.T).T if law.shape == (s.replicates,) else scores(values)
 
 
-def _fixed_by(s: Samples, cell: NDArray[np.bool_]) -> Floats:
-    """Standard normal scores whose lowest values all fall in the cell."""
-    share, uniform = cell.mean(), s.noise("control").random(cell.size)
-    return s.table(special.ndtri(np.where(cell, share * uniform, share + (1 - share) * uniform)), "")
+def _dealt_again(s: Samples, scores: Floats, kept: NDArray[np.bool_], cell: NDArray[np.bool_]) -> Floats:
+    """Each rung's own scores, so that their law stays, with the lower ones more often in the cell."""
+    lead = CONTROL_DEPENDENCE * ceil(s.tolerances["cell_ks"] / DEFAULTS["cell_ks"])
+    order, dealt = np.argsort(s.noise("control").normal(-lead * cell)), scores.copy()
+    for rung, _, column in s.by_rung(scores, kept):
+        dealt[order[kept[order, rung]], rung] = np.sort(column)
+    return dealt
+
+
+def _gaps(s: Samples, scores: Floats, cells: Cells, kept: NDArray[np.bool_]) -> list[Gap]:
+    found: list[Gap] = []
+    if rungs := Comparison(s.n, kept, s.risk):
+        count = len(LEGENDRE_ORDERS)
+        for order, values in legendre_components(special.ndtr(rungs.at_ends(scores))):
+            name = f"Legendre component {order}"
+            found += rungs.gap(name, values, count, sd=1.0)
+            for (_, cell), paths in cells.items():
+                found += rungs.gap(f"{name} | {cell}", values, count * len(cells), paths=paths, sd=1.0)
+    return found
 
 
 def _distances(s: Samples, scores: Floats, cells: Cells, kept: NDArray[np.bool_]) -> list[Measure]:
@@ -186,15 +210,15 @@ def _distances(s: Samples, scores: Floats, cells: Cells, kept: NDArray[np.bool_]
     tolerances, uniform, cut = s.tolerances, special.ndtr(scores), scores.clip(-LARGEST_SCORE, LARGEST_SCORE)
     measures = [
         uniformity(uniform, tolerances["ks"]),
-        variance(cut, tolerances["variance"]),
-        average(cut, tolerances["mean"], "mean"),
+        variance(cut, tolerances["variance"])._replace(of=CUT_SCORES),
+        average(cut, tolerances["mean"], "mean")._replace(of=CUT_SCORES),
     ]
     for (variable, cell), paths in cells.items():
         within = paths[kept]
         conditional = [
             uniformity(uniform[within], tolerances["cell_ks"]),
-            variance(cut[within], tolerances["cell_variance"]),
-            average(cut[within], nan, "mean")._replace(kind="note"),
+            variance(cut[within], tolerances["cell_variance"])._replace(of=CUT_SCORES),
+            average(cut[within], nan, "mean")._replace(kind="note", of=CUT_SCORES),
         ]
         measures += marked(conditional, variable=variable, cell=cell)
     return measures
@@ -203,7 +227,7 @@ def _distances(s: Samples, scores: Floats, cells: Cells, kept: NDArray[np.bool_]
 def _notes(scores: Floats, law: Law) -> list[Measure]:
     finite = scores[np.isfinite(scores)]
     uncut = [average(finite, nan, "uncut mean"), variance(finite, nan, "uncut variance")]
-    return [*(uncut if law.normal else []), *normality(finite)]
+    return [*marked(uncut if law.normal else [], of="scores"), *normality(finite)]
 
 
 def _curves(scale: str, n: float, scores: Floats) -> list[Curve]:

@@ -113,3 +113,8 @@ def _law(spec: Any) -> WeightLaw:
 def burst_size(beta: float) -> int:
     """The least whole number above 1/(1 − β)."""
     return floor(1 / (1 - beta) + 1e-9) + 1
+
+
+def tallied(beta: float) -> list[int]:
+    """The sizes of bursts that are counted: that one, and for its control the one below."""
+    return [max(burst_size(beta) - 1, 1), burst_size(beta)]

@@ -18,7 +18,7 @@ from buffetlab.models.ibp.limit import expected_unborn
 from buffetlab.models.ibp.model import HORIZON
 from buffetlab.models.ibp.rates import parameters as rate_parameters
 from buffetlab.numerics import Columns, Floats
-from buffetlab.papers.weighted_ibp.buffets import COUNTS, MEANS, SUBSET_MASS, buffet, burst_size, described
+from buffetlab.papers.weighted_ibp.buffets import COUNTS, MEANS, SUBSET_MASS, buffet, described, tallied
 lazy from buffetlab.papers.weighted_ibp.claims import checks
 
 # Paths followed on a fine grid, whose values bound each statistic at every m between the rungs.
@@ -153,7 +153,7 @@ def _checks() -> list[bl.Claim]:
 
 
 def _counting(beta: float, needs: frozenset[str]) -> dict[str, Any]:
-    tally = [max(burst_size(beta) - 1, 1), burst_size(beta)] if "bursts" in needs else []
+    tally = tallied(beta) if "bursts" in needs else []
     return {"tally": tally, "subset": SUBSET_MASS if "subset" in needs else None, "workers": 1}
 
 

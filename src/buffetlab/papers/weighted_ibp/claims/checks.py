@@ -1,56 +1,131 @@
 """Checks of the samplers, of the study's own streams, and of the library's fits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from math import inf
+from math import inf, isfinite, nan
 
 import numpy as np
 from scipy import stats
 
 import buffetlab as bl
 from buffetlab.numerics import Floats
-from buffetlab.papers.weighted_ibp.buffets import SUBSET_MASS
+from buffetlab.papers.weighted_ibp.buffets import SUBSET_MASS, tallied
 from buffetlab.papers.weighted_ibp.claims.counts import count_moments
 from buffetlab.papers.weighted_ibp.claims.errors_of_mean import root_n_moments
 from buffetlab.papers.weighted_ibp.claims.setting import CHECKS, Setting, claim, unmet
 
 MANY_TASTINGS = 100
+# A sample shows the part of a tail in which it has this many values.
+SEEN = 50
 LAGS = (1, 2, 10, 100, 1000)
 LEVEL = 0.95
 INTERVALS = {"beta": "β", "Z": "Z", "forecast": "the forecast"}
 
 
-def _exact_moments(s: Setting) -> list[bl.Claim]:
-    exact, root_n = s.exact, np.sqrt(s.n)
-    columns: dict[str, tuple[Floats, Callable[[float], bl.Moments]]] = {
-        "L_n": (s["L"], lambda n: count_moments(s, n))
-    }
+type Check = tuple[Floats, Callable[[float], bl.Moments]]
+"""A statistic and its exact moments."""
+
+
+def _mean_only(
+    exactly: Callable[[float], tuple[float, float]], jump: float = 1.0
+) -> Callable[[float], bl.Moments]:
+    def moments(n: float) -> bl.Moments:
+        value, error = exactly(n)
+        return bl.Moments(value, mean_error=error, jump=jump)
+
+    return moments
+
+
+def _counts(s: Setting) -> Iterator[tuple[str, Check]]:
+    yield "L_n", (s["L"], partial(count_moments, s))
     if "L_subset" in s:
-        columns["L_n(B)"] = s["L_subset"], lambda n: count_moments(s, n, SUBSET_MASS)
-    if "K_mean" in s:
-        columns["K̄_n"] = s["K_mean"], lambda n: bl.Moments(*exact.mean(n), jump=1.0)
-    if "V" in s:
-        columns["V_n"] = (
-            root_n * s["V"],
-            lambda n: root_n_moments(s, lambda n, m: exact.gap(n), n, uses_z=False),
+        yield "L_n(B)", (s["L_subset"], partial(count_moments, s, share=SUBSET_MASS))
+    # A power tail leaves the sum of the weights no moments to integrate by.
+    for size in tallied(s.beta) if isfinite(s.heaviest) else ():
+        if f"N_at_least_{size}" in s:
+            exactly = _mean_only(partial(s.exact.bursts, size=size))
+            yield f"the customers with {size} new dishes or more", (s[f"N_at_least_{size}"], exactly)
+
+
+def _tastings(s: Setting) -> Iterator[tuple[str, Check]]:
+    exact, root_n = s.exact, np.sqrt(s.n)
+
+    def prediction(n: float) -> tuple[float, float]:
+        mean, gap = exact.mean(n), exact.gap(n)
+        return mean.mean - gap.mean, mean.mean_error + gap.mean_error
+
+    def square(n: float) -> tuple[float, float]:
+        mean, (value, error) = exact.mean(n), exact.spread(n)
+        return (
+            value + mean.variance + mean.mean** 2,
+            error + mean.variance_error + 3 * mean.mean * mean.mean_error,
         )
+
+    def undecided(n: float) -> tuple[float, float]:
+        mass, rate = exact.undecided_mass(n), exact.rate(n)
+        return mass.value + rate.value, mass.error + rate.error
+
+    yield "K̄_n", (s["K_mean"], lambda n: bl.Moments(*exact.mean(n), jump=1.0))
+    if "V" not in s:
+        return
+    yield "V_n", (root_n * s["V"], lambda n: root_n_moments(s, lambda n, m: exact.gap(n), n, uses_z=False))
+    yield "Z_n", (s["K_next"], _mean_only(prediction))
+    # Less K̄_n², ΣK²/n has a sharper test. That leaves nothing of it at n = 1.
+    squares = s["K_sq_mean"] - s["K_mean"] ** 2 * (s.n > 1)
+    yield "the spread of the K_i", (squares, _mean_only(lambda n: exact.spread(n) if n > 1 else square(n)))
     if "Z" in s:
-        columns["K̄_n − Z"] = root_n * (s["K_mean"] - s["Z"]), lambda n: root_n_moments(s, exact.error, n)
-        columns["Z_n − Z"] = (
-            root_n * (s["K_next"] - s["Z"]),
-            lambda n: root_n_moments(s, exact.forecast_error, n),
-        )
+        yield "K̄_n − Z", (root_n * (s["K_mean"] - s["Z"]), partial(root_n_moments, s, exact.error))
+        yield "Z_n − Z", (root_n * (s["K_next"] - s["Z"]), partial(root_n_moments, s, exact.forecast_error))
+    if "Z_horizon" in s:
+        yield "Z_m", (s["Z_horizon"], _mean_only(lambda n: prediction(s.horizon(n))))
+    if "J_sq_sum" in s:
+        yield "Z_n − ΣJ²", (s["K_next"] - s["J_sq_sum"], _mean_only(undecided))
+
+
+def _weights(s: Setting) -> Iterator[tuple[str, Check]]:
+    """Under a power tail, a mean may lack what the weights too large to be drawn often would add."""
+    index, high = s.tail_index, s.model.weights.high
+
+    def moments(n: float, power: int) -> bl.Moments:
+        if power == 1:
+            found = bl.Moments(*s.exact.mean_weight(n))
+        else:
+            value, error = s.exact.mean_square_weight(n)
+            found = bl.Moments(value, nan if s.random else 0.0, error)
+        if index == inf:
+            return found._replace(jump=high**power / n if high < inf else 0.0)
+        unseen = found.mean * min(SEEN / (n * s.replicates), 1.0) ** (1 - power / index)
+        return bl.Moments(found.mean, mean_error=unseen)
+
+    # Of other unbounded laws of SciPy's, the tail is not known.
+    if "R_mean" in s and (isfinite(s.heaviest) or index < inf):
+        for name, column, power in (("R̄_n", "R_mean", 1), ("ΣR²/n", "R_sq_mean", 2)):
+            if power < index:
+                yield name, (s[column], partial(moments, power=power))
+
+
+def _exact_moments(s: Setting) -> list[bl.Claim]:
     # The departure to catch is the one that a CLT's own tolerance would let through.
     tolerances = {"effect": s.tolerances["mean"]}
-    return [bl.has_moments(name, *pair, tolerances=tolerances) for name, pair in columns.items()]
+    checks = [*_counts(s), *(_tastings(s) if "K_mean" in s else ()), *_weights(s)]
+    claims = [bl.has_moments(name, *check, tolerances=tolerances) for name, check in checks]
+    if "J_first" in s:
+        chance, given = _mean_only(lambda n: s.exact.first_chance()), ~np.isnan(s["J_first"])
+        # With known weights it is one number at n = 1.
+        given &= (s.n > 1) | s.random
+        claims.append(
+            bl.has_moments("J_n of a first dish", s["J_first"], chance, given=given, tolerances=tolerances)
+        )
+    return claims
 
 
 SAMPLER_MOMENTS: bl.Claim = claim(
     "sampler-moments",
     _exact_moments,
     title="The samplers meet the exact moments",
-    statement=r"At every rung $L_n$, $\bar K_n$, $V_n$, $\bar K_n - Z$ and $Z_n - Z$, where they are drawn, "
-    r"have the mean and variance that follow from $\Lambda$ and $J$ alone.",
+    statement=r"At every rung, every column that a sampler returns has the mean that follows from $\Lambda$, "
+    r"$J$ and the law of the weights alone. $L_n$, $\bar K_n$, $V_n$, $\bar K_n - Z$, $Z_n - Z$ and "
+    r"$\bar R_n$ have that variance too.",
     source="the model",
     paper=CHECKS,
     processes=["dishes", "paths", "fits"],

@@ -121,6 +121,7 @@ MEAN_PHASE = claim(
     r"tending to $N(2C(1-r)\,r^{-3/2}, \sigma^2)$. Above that it is not tight: "
     r"$n^{1-\beta}(\bar K_n - Z) \to C\,r^{\beta-2}(1-r)/(1-\beta)$. The two constants are ours.",
     source="after Theorem 8",
+    kind="own",
     needs=["Z"],
     control=_theorem_8,
     refuses=lambda s: unmet(

@@ -106,8 +106,11 @@ class Error:
 def root_n_moments(s: Setting, exactly: Exactly, n: float, uses_z: bool = True) -> bl.Moments:
     """Of √n times an error. One dish moves it by a few units, and one heavy customer by up to √n."""
     jump = min(sqrt(n), 4 * max(1.0, s.heaviest / sqrt(n)))
-    if s.constant and not uses_z:
-        jump = (abs(s.model.c) + abs(s.beta)) * sqrt(n) / (s.model.c + s.theory.r * n)
+    if not uses_z and (s.constant or (s.random and s.decay == inf and not s.fixed)):
+        # In V_n a dish counts only as far as its tasters' weights differ.
+        unlike = max(sqrt(max(s.kappa - 1, 0)), (s.heaviest - s.model.weights.low / s.theory.r) / sqrt(n))
+        alike = (abs(s.model.c) + abs(s.beta)) * sqrt(n) / (s.model.c + s.theory.r * n)
+        jump = alike + min(jump, 4 * unlike)
     moments = scaled(bl.Moments(*exactly(n, s.horizon(n))), 0.0, sqrt(n))._replace(
         jump=jump, on_all_paths=True
     )

@@ -289,7 +289,7 @@ SECOND_MOMENT = claim(
 def _rarely_below(s: Setting, name: str, floor: Any, **keywords: Any) -> bl.Claim:
     """The mean of an indicator is a probability, so it gets the tolerance of a coverage."""
     return bl.converges_to(
-        name, spread(s) <= floor, 0, tolerances={"relative": s.tolerances["coverage"]}, **keywords
+        name, spread(s) <= floor, 0, scale=1, tolerances={"relative": s.tolerances["coverage"]}, **keywords
     )
 
 

@@ -16,6 +16,7 @@ from buffetlab.theory.moments import Exact
 PAPER = "weighted-ibp"
 PAST_THE_PAPER = "past-the-paper"
 CHECKS = "checks"
+KINDS = {PAPER: "paper", PAST_THE_PAPER: "own", CHECKS: "software"}
 # A gamma weight this many standard deviations out is rarer than any study could see.
 FAR_SDS = 40
 
@@ -107,7 +108,9 @@ def claim(
 ) -> bl.Claim:
     """`all_of`, where each function gets a `Setting` as its s."""
     given: Any = {key: on_setting(value) if callable(value) else value for key, value in keywords.items()}
-    return bl.all_of(name, on_setting(statement_of), paper=paper, processes=processes, **given)
+    return bl.all_of(
+        name, on_setting(statement_of), paper=paper, processes=processes, **{"kind": KINDS[paper]} | given
+    )
 
 
 def on_setting[Found](function: Callable[[Setting], Found]) -> Callable[[bl.Samples], Found]:

@@ -58,12 +58,12 @@ def _bias(results: bl.StudyResults) -> str | None:
         r"Unless the mean weight $r$ is 1, $\bar K_n$ has a bias of order $n^{\beta - 1}$. From "
         r"$\beta = 1/2$, where Theorem 8 stops, that is as large as the interval's width or larger.",
         seen and f"At the largest $n$ simulated, the {LEVEL:.0%} interval covers {seen}.",
-        r"What replaces it is the interval about $\bar K_n - \hat b_n$, with "
-        r"$\hat b_n = \beta L_n (1 - \bar R_n) / (n \bar R_n (1 - \beta))$"
+        r"What replaces it, if $\beta$ is known, is an interval with more terms in its variance about "
+        r"$\bar K_n - \hat b_n$, with $\hat b_n = \beta L_n (1 - \bar R_n) / (n \bar R_n (1 - \beta))$"
         + (f", which there covers {_span(corrected.estimate)}." if len(corrected) else "."),
         r"(With random weights $E(Z \mid F_m)$ stands for $Z$.)" if cut else "",
         r"The corrected CLTs are proved for every $\beta < 1$ in docs/proof.md, which has had no peer "
-        "review. The interval's finite-$n$ variance terms are derived, not proved.",
+        "review. Those terms of the variance are derived, not proved, and the coverage at these $n$ needs them.",
     ]
     return " ".join(filter(None, sentences))
 
@@ -112,17 +112,23 @@ WEIGHTED_IBP = bl.Paper(
         ),
         bl.Headline(
             "Its CLT (Theorem 5)",
-            r"$\sqrt{a_n}\,(L_n / a_n - \lambda) \to N(0, \lambda)$ stably",
-            ["dishes-clt", "dishes-clt-stable"],
+            r"$\sqrt{a_n}\,(L_n / a_n - \lambda) \to N(0, \lambda)$",
+            ["dishes-clt"],
             "dishes-clt-shape",
             "KS",
         ),
         bl.Headline(
-            "The stable CLTs for the mean (Theorem 8)",
-            r"$\sqrt{n}\,(\bar K_n - Z) \to N(0, \sigma^2)$ and $\sqrt{n}\,V_n \to N(0, \tau^2)$ stably",
-            ["mean-clt", "prediction-clt", "mean-clt-stable", "prediction-clt-stable"],
+            "The CLTs for the mean (Theorem 8)",
+            r"$\sqrt{n}\,(\bar K_n - Z) \to N(0, \sigma^2)$ and $\sqrt{n}\,V_n \to N(0, \tau^2)$",
+            ["mean-clt", "prediction-clt"],
             "mean-clt-shape",
             "KS",
+        ),
+        bl.Headline(
+            "Those CLTs are stable (Theorems 5 and 8)",
+            "Each holds given events of the first customers too",
+            ["dishes-clt-stable", "mean-clt-stable", "prediction-clt-stable"],
+            measure="KS",
         ),
         bl.Headline(
             "The limit law of the estimator of β",

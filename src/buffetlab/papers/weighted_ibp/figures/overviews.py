@@ -243,10 +243,10 @@ STABILITY_CELLS = composed(
     _cell_panels(
         "KS",
         list(_ROLES),
-        "The Kolmogorov-Smirnov (KS) distance in each cell. The control has the right law, but $K_1$ fixes "
-        "it.",
+        "The Kolmogorov-Smirnov (KS) distance in each cell. The control has the same values, dealt "
+        "out again so that they depend on $K_1$.",
     ),
-    _cell_panels("variance", ["statement"], "The variance in each cell."),
+    _cell_panels("variance", ["statement"], r"The variance in each cell, of the values cut at $\pm 4$."),
     closing="Open marks have the statistic standardised by its exact mean and variance. "
     f"{GREY} Replicates are counted per cell.",
     height=1.6,
