@@ -8,6 +8,8 @@ from buffetlab.engine.claims.by_moments import Moments, moment_tests
 from buffetlab.engine.measures import Family, same_law
 from buffetlab.numerics.laws import Law
 
+TOLERANCES = measures.DEFAULTS | {"effect": 0.1}
+
 
 @pytest.mark.parametrize("power", [0.8, 1, 1.3])
 def test_ks_against_scipy(power):
@@ -17,7 +19,7 @@ def test_ks_against_scipy(power):
 
 
 def test_coverage_against_scipy():
-    ours = measures.coverage(np.arange(1000) < 910, 0.015, 0.95)
+    ours = measures.coverage(np.arange(1000) < 910, 0.015, 0.95).bounded(0.01)
     interval = stats.binomtest(910, 1000).proportion_ci(0.99, "exact")
     assert (ours.lower, ours.upper) == pytest.approx((0.95 - interval.high, 0.95 - interval.low))
 
@@ -30,7 +32,8 @@ def test_bounds_hold_the_true_distance_99_times_in_100():
             0.0: measures.variance(values, 1),
             0.2: measures.average(values, 1, "mean"),
         }
-        missed += [not m.lower <= true <= m.upper for true, m in found.items()]
+        bounded = {true: m.bounded(0.01) for true, m in found.items()}
+        missed += [not m.lower <= true <= m.upper < 1 for true, m in bounded.items()]
     assert stats.binomtest(sum(missed), len(missed), 0.01, "greater").pvalue > 0.001
 
 
@@ -82,13 +85,14 @@ def test_a_newer_law_is_known_for_discrete_or_continuous(law, spacing):
     assert Law(law).spacing == spacing
 
 
-@pytest.mark.parametrize("chance", [0.002, 0.02, 0.5])
-def test_the_p_value_of_a_rare_event_holds_deep_in_the_tail_by_enumeration(chance):
+@pytest.mark.parametrize("jump", [0.0, 1.0])
+@pytest.mark.parametrize("chance", [0.0002, 0.002, 0.02, 0.5])
+def test_the_p_value_of_a_rare_event_holds_deep_in_the_tail_by_enumeration(chance, jump):
     """The exact chance of a p-value below 1e-5 is at most that. A normal p-value fails this by far."""
     size, level = 1000, 1e-5
-    moments = Moments(chance, chance * (1 - chance), jump=1.0)
+    moments = Moments(chance, chance * (1 - chance), jump=jump)
     counts = np.arange(size + 1)
-    tests = [moment_tests((np.arange(size) < count) * 1.0, moments, 0.1, 0.15) for count in counts]
+    tests = [moment_tests((np.arange(size) < count) * 1.0, moments, TOLERANCES) for count in counts]
     for p_values in np.array([[test.p_value for test in each] for each in tests]).T:
         assert stats.binom.pmf(counts, size, chance)[p_values < level].sum() <= level
     assert tests[int(size * chance) + 150][0].p_value < level
@@ -96,7 +100,7 @@ def test_the_p_value_of_a_rare_event_holds_deep_in_the_tail_by_enumeration(chanc
 
 def test_stated_power_against_simulation():
     rng, family = np.random.default_rng(4), Family(1000, -1.0)
-    tests = [moment_tests(rng.normal(0.1, 1, 3000), Moments(0, 1), 0.1, 0.15)[0] for _ in range(400)]
+    tests = [moment_tests(rng.normal(0.1, 1, 3000), Moments(0, 1), TOLERANCES)[0] for _ in range(400)]
     rejected = np.mean([test.p_value < measures.RISK / family.size for test in tests])
     assert 0.3 < rejected < 0.9
     assert np.mean([family.power(test) for test in tests]) == pytest.approx(rejected, abs=0.07)

@@ -44,6 +44,9 @@ INSIDE_THE_TOLERANCES = {
     "Poisson(1.05) for Poisson(1)": bl.converges_in_law(
         "x", lambda s: stats.poisson(1).ppf(s["U"]), stats.poisson(1.05)
     ),
+    "a wrong shape behind a bias that falls": bl.converges_in_law(
+        "x", lambda s: s["X"] + 0.05 * (s.n / 1e6) ** -0.15, stats.t(15, scale=np.sqrt(13 / 15))
+    ),
     "a mean off by 0.05": biased(lambda n: 0.05),
     "a slight pull of an early event": bl.converges_in_law(
         "x",
@@ -92,8 +95,8 @@ def test_the_error_of_a_fall_allows_for_shared_paths_and_for_paths_left_out():
         values = [[0.5], [0.3]] + rng.normal(size=300) + 0.3 * rng.normal(size=(2, 300))
         rungs = Comparison(np.array([10.0, 100.0]), rng.random((300, 2)) < [0.8, 0.95], 0.01)
         gaps += rungs.gap("x", values, 1)
-    margins, errors = np.transpose([(gap.margin, gap.margin_error) for gap in gaps])
-    assert errors.mean() == pytest.approx(margins.std(), rel=0.06)
+    # The true gap keeps 0.6 of its size.
+    assert stats.kstest([gap.margin(0.6) for gap in gaps], "norm").pvalue > 0.01
 
 
 def test_few_replicates_still_bound_the_gap():

@@ -322,7 +322,7 @@ def test_the_mode_is_the_one_that_was_tested():
 
 
 def test_own_tolerances_win_over_the_studys():
-    loose = shifted(lambda n: 0.13, tolerances={"mean": 0.2, "ks": 0.08})
+    loose = shifted(lambda n: 13 / np.sqrt(n), tolerances={"mean": 0.2, "ks": 0.08})
     assert judged(loose, tolerances={"mean": 0.01})[0].verdict == "supported"
     assert judged(CLT, tolerances={"ks": 0.001})[0].verdict == "undecided"
 

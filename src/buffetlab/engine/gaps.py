@@ -5,7 +5,7 @@ whose means must tend to 0. Where one is not 0 at the largest judged n, it must 
 """
 
 from collections.abc import Iterable, Sequence
-from math import log1p, sqrt
+from math import copysign, inf, log1p, sqrt
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ FALSE_SIGHTING = 0.002
 # A gap must fall faster than log n to minus this, which is half the exponent of the slowest usual rate.
 # Any fall at all would not do: a transient beside a wrong constant falls too.
 LEAST_RATE = 0.25
+# In standard errors: a gap that lags further behind another does not follow it.
+KEEPING_PACE = 2.0
 LEGENDRE_ORDERS = range(1, 7)
 
 
@@ -30,14 +32,27 @@ class Gap(NamedTuple):
     name: str
     n_before: float
     before: float
+    error_before: float
     n: float
     estimate: float
     error: float
-    margin: float
-    """By how much it is smaller than the slowest fall that counts would leave it."""
-    margin_error: float
-    standing: Literal["unseen", "falls", "unsure", "stands"]
+    correlation: float
+    """Of the two sizes, which come from the same paths."""
+    share: float
+    """The most of it that may be left at the larger n."""
+    standing: Literal["unseen", "falls", "follows", "unsure", "stands"]
     kind: Literal["limit", "shape"] = "limit"
+
+    @property
+    def plainness(self) -> float:
+        """Its size in standard errors."""
+        return _in_errors(abs(self.estimate), self.error)
+
+    def margin(self, share: float) -> float:
+        """By how many standard errors it is below this share of its earlier size."""
+        earlier = share * self.error_before
+        variance = earlier**2 - 2 * self.correlation * earlier * self.error + self.error**2
+        return _in_errors(share * abs(self.before) - abs(self.estimate), sqrt(max(variance, 0.0)))
 
 
 def critical(risk: float) -> float:
@@ -90,17 +105,38 @@ class Comparison:
         # Each path's part in each gap's size. The same paths serve both rungs, so they are differenced.
         parts = (values - means) * kept * (np.sign(means) / counts)
         share = min(share, (log1p(self.n[0]) / log1p(self.n[1])) ** LEAST_RATE)
-        before, last = means.ravel().tolist()
-        error = max(_length(parts[1]), sd / sqrt(counts[1, 0]))
-        margin, margin_error = share * abs(before) - abs(last), _length(share * parts[0] - parts[1])
-        gap = Gap(name, self.n[0], before, self.n[1], last, error, margin, margin_error, "unsure")
-        seen, radius = critical(FALSE_SIGHTING / among) * error, critical(self.risk) * margin_error
-        if abs(last) <= seen:
+        (before, last), errors = means.ravel().tolist(), np.sqrt(np.square(parts).sum(axis=1))
+        correlation = float((parts[0] * parts[1]).sum() / errors[0] / errors[1]) if errors.all() else 0.0
+        first, second = np.maximum(errors, sd / np.sqrt(counts.ravel())).tolist()
+        gap = Gap(name, self.n[0], before, first, self.n[1], last, second, correlation, share, "unsure")
+        seen, sure = critical(FALSE_SIGHTING / among), critical(self.risk)
+        if gap.plainness <= seen:
             return [gap._replace(standing="unseen")]
-        if margin > radius:
+        if gap.margin(share) > sure:
             return [gap._replace(standing="falls")]
         # A gap that is barely seen may be a false sighting, and is then larger than before by chance.
-        return [gap._replace(standing="stands") if margin < -radius and abs(last) > 2 * seen else gap]
+        return [
+            gap._replace(standing="stands") if gap.margin(share) < -sure and gap.plainness > 2 * seen else gap
+        ]
+
+
+def with_followers(gaps: Sequence[Gap]) -> list[Gap]:
+    """A gap needs no fall of its own if a plainer one falls, and it may well be falling at that one's pace.
+
+    One slow transient shows in several functions. Each new replicate would bring a fainter one into sight,
+    long before its own fall could be seen.
+    """
+
+    def follows(gap: Gap, leader: Gap) -> bool:
+        is_led = leader.standing == "falls" and leader.kind == gap.kind and leader.plainness > gap.plainness
+        return is_led and gap.margin(abs(leader.estimate / leader.before)) > -KEEPING_PACE
+
+    return [
+        gap._replace(standing="follows")
+        if gap.standing == "unsure" and any(follows(gap, each) for each in gaps)
+        else gap
+        for gap in gaps
+    ]
 
 
 def legendre_components(uniform: Floats) -> Iterable[tuple[int, Floats]]:
@@ -108,5 +144,5 @@ def legendre_components(uniform: Floats) -> Iterable[tuple[int, Floats]]:
     return ((k, sqrt(2 * k + 1) * special.eval_legendre(k, 2 * uniform - 1)) for k in LEGENDRE_ORDERS)
 
 
-def _length(vector: Floats) -> float:
-    return sqrt(np.square(vector).sum())
+def _in_errors(size: float, error: float) -> float:
+    return size / error if error else copysign(inf, size) if size else 0.0

@@ -54,7 +54,7 @@ def split(verdicts: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def conclude(verdicts: pd.DataFrame, strict: bool = False) -> Conclusion:
-    """A contradiction inside the hypotheses fails a run. With `strict`, so does whatever is open unexcused."""
+    """A contradiction inside the hypotheses fails a run. With `strict`, so does an unnamed open verdict."""
     counted, errata, outside, controls = split(verdicts)
     wrong, supported = counted.verdict == "contradicted", counted.verdict == "supported"
     still_open, caught = counted[~wrong & ~supported], controls[controls.verdict.isin(FAILING)]
@@ -202,7 +202,7 @@ def _verdict_row(each: Measured, role: str, verdict: Verdict, of_controls: Famil
 
 
 def _remaining(findings: list[Finding], verdict: Verdict) -> tuple[float, str]:
-    """A bound on how far the statement's own statistic is from its limit at the largest n, and its sentence."""
+    """A bound on how far the statistic itself is from its limit at the largest n, and its sentence."""
     candidates = (finding for finding in (findings[verdict.part], *findings) if not finding.at_each_n)
     finding = next((finding for finding in candidates if finding.of_kind("limit")), None)
     if finding is None or verdict.route == "samples":

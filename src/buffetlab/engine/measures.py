@@ -158,8 +158,11 @@ def squared_deviations(values: Floats) -> Floats:
 
 
 def variance(values: Floats, tolerance: float, name: str = "variance", target: float = 1.0) -> Measure:
+    """Of values that are normal if the statement holds."""
     squares = (values - values.mean()) ** 2 * values.size / (values.size - 1) if values.size > 1 else values
-    return average(squares, tolerance, name, target)
+    found = average(squares, tolerance, name, target)
+    # A variance that is low by chance would also seem better known than it is.
+    return found._replace(error=max(found.error, target * sqrt(2 / max(values.size, 1))))
 
 
 def coverage(hits: NDArray[np.bool_], tolerance: float, target: float) -> Measure:

@@ -58,7 +58,7 @@ def decide(findings: Sequence[Finding], family: Family) -> Verdict:
             worst,
             more_replicates=_round_up(max(v.more_replicates for v in verdicts if v.more_replicates > 0)),
         )
-        reason += f"; try about {short(worst.more_replicates)} replicates"
+        reason += f"; {'or ' * (worst.larger_n > 0)}try about {short(worst.more_replicates)} replicates"
     power = min((each.power for each in verdicts if not isnan(each.power)), default=nan)
     return replace(worst, reason=f"{reason[0].upper()}{reason[1:]}.", power=power)
 
@@ -106,7 +106,7 @@ def _decide_part(finding: Finding, family: Family) -> Verdict:
     gaps = [gap for gap in finding.gaps if gap.kind == ("shape" if agree and shapes else "limit")]
     own = _by_bounds(limits, gaps, finding) if limits else _by_power(exact, family, finding)
     if not isnan(finding.lost_at):
-        lost = f"the exact moments lose their precision before n = {short(finding.lost_at)}, and decide nothing there"
+        lost = f"the exact moments lose their precision by n = {short(finding.lost_at)}, so they go untested"
         if limits:
             return replace(own, reason=f"{own.reason}; {lost}")
         return Verdict("undecided", "exact", f"{lost}; write them without cancellation", own.measure)
@@ -148,8 +148,8 @@ def _by_power(tests: list[Measure], family: Family, finding: Finding) -> Verdict
     power = family.power(weakest)
     if power >= LEAST_POWER:
         reason = (
-            f"none of {len(tests)} exact tests rejects, and each has power {int(100 * power) / 100:g} or more "
-            "against a departure of one tolerance"
+            f"none of {len(tests)} exact tests rejects, and each has power {int(100 * power) / 100:g} "
+            "or more against a departure of one tolerance"
         )
         return Verdict(
             "supported", "exact", reason, max((m for m in tests if m.n == top), key=_excess), power
@@ -196,40 +196,42 @@ def _by_bounds(measures: list[Measure], gaps: list[Gap], finding: Finding) -> Ve
     if _excess(worst) > 1:
         reason = f"{_reading(worst)}, but it may be off by {short(worst.upper)}"
         more = finding.replicates * max(_shortfall(m) for m in deciding if _excess(m) > 1)
-        if finding.at_each_n or worst.lower < worst.tolerance / 2:
+        if finding.at_each_n or _likely_distance(worst) < worst.tolerance / 2:
             return Verdict("undecided", "direct", reason, worst, more_replicates=more)
-        reason += f"; so near its tolerance, {rung} is likelier to settle it than more paths, but for those"
+        reason += f"; {rung} is the likeliest to settle it"
         return Verdict("undecided", "direct", reason, worst, more_replicates=more, larger_n=larger)
     if unsure := [gap for gap in gaps if gap.standing == "unsure"]:
-        reason = f"{_gap(unsure)}, so it is not seen to fall; if the limit is true, more paths or rungs further apart will show that"
+        reason = f"{_gap(unsure)}, so it is not seen to fall, and the limit may be false"
         factor = max(_shortfall_of_gap(gap, worst.risk) for gap in unsure)
         return Verdict("undecided", "direct", reason, worst, more_replicates=factor * finding.replicates)
+    return Verdict("supported", "direct", _support(finding, judged, gaps, worst), max(last, key=_excess))
+
+
+def _support(finding: Finding, judged: list[float], gaps: list[Gap], worst: Measure) -> str:
     where = " and ".join(dict.fromkeys(map(short, (judged[0], judged[-1]))))
-    subject = " of the standardised statistic" * (worst.kind == "shape")
-    reason = f"every measure{subject} is surely within tolerance at n = {where}"
     if not finding.has_unit:
-        reason = f"the claim has no scale, and by n = {where} its error has surely fallen"
-    elif not finding.at_each_n:
-        reason += (
-            ", and every gap that is seen falls"
-            if any(gap.standing == "falls" for gap in gaps)
-            else ", and no gap is seen"
-        )
-    return Verdict("supported", "direct", reason, max(last, key=_excess))
+        return f"the claim has no scale, and by n = {where} its error has surely fallen"
+    subject = " of the standardised statistic" * (worst.kind == "shape")
+    seen = "the gaps that are seen fall" if any(gap.standing == "falls" for gap in gaps) else "no gap is seen"
+    return f"every measure{subject} is surely within tolerance at n = {where}" + f", and {seen}" * bool(gaps)
+
+
+def _likely_distance(measure: Measure) -> float:
+    """An estimate that cannot be told from its target, or is vaguer than its tolerance, is mostly noise."""
+    is_telling = measure.lower > 0 and measure.upper - measure.distance < measure.tolerance
+    return (measure.lower + min(measure.distance, measure.tolerance)) / 2 if is_telling else 0.0
 
 
 def _shortfall(measure: Measure) -> float:
     """The factor on the replicates with which a measure that may be within tolerance is surely so."""
-    # An estimate that cannot be told from its target is mostly noise, and more paths will move it.
-    likely = (measure.lower + min(measure.distance, measure.tolerance)) / 2 if measure.lower else 0.0
-    room = max(measure.tolerance - likely, measure.tolerance / 8)
+    room = max(measure.tolerance - _likely_distance(measure), measure.tolerance / 8)
     # The room must hold the bound's radius, and as much again for the new estimate's own error.
     return max(2.0, 1.25 * (2 * (measure.upper - measure.distance) / room) ** 2)
 
 
 def _shortfall_of_gap(gap: Gap, risk: float) -> float:
-    likely = max(gap.margin, gap.margin_error)
-    return min(max(2.0, (2 * critical(risk) * gap.margin_error / likely) ** 2), MORE**2) if likely else MORE
+    margin = gap.margin(gap.share)
+    return max(2.0, ((critical(risk) + 1) / margin) ** 2) if margin > 1 else MORE
 
 
 def _round_up(number: float) -> float:
@@ -274,10 +276,11 @@ def _reading(measure: Measure) -> str:
 
 
 def _gap(gaps: list[Gap]) -> str:
-    gap = max(gaps, key=lambda each: abs(each.estimate) / each.error if each.error else inf)
+    gap = max(gaps, key=lambda each: each.plainness)
     name = "standardised statistic's " * (gap.kind == "shape") + gap.name
     now = f"{short(gap.estimate)} ± {float(f'{gap.error:.2g}'):g} at n = {short(gap.n)}"
-    return f"a gap is seen: the {name} should tend to 0, and is {now} after {short(gap.before)} at n = {short(gap.n_before)}"
+    before = f"{short(gap.before)} at n = {short(gap.n_before)}"
+    return f"a gap is seen: the {name} should tend to 0, and is {now} after {before}"
 
 
 def _rejection(measure: Measure) -> str:

@@ -182,7 +182,7 @@ class Scenario:
         return branch(root_sequence(self.seed), case)
 
     def draw(self, case: str, first: int, count: int) -> Columns:
-        """Replicates first, …, first + count − 1, where `first` starts a look or lies whole blocks after one."""
+        """Replicates first, …, first + count − 1. `first` lies whole blocks after the start of a look."""
         blocks = []
         for start in range(first, first + count, BLOCK):
             rng = stream(self.root(case), "block", f"from {start}" if start % BLOCK else start // BLOCK)

@@ -4,6 +4,7 @@ A formula that has lost its digits can settle too, so no difference counts until
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
 from itertools import pairwise
 from math import copysign, inf, isfinite, isnan, log10, nan
 from typing import Literal, NamedTuple
@@ -21,7 +22,7 @@ CONFIRMATIONS = 3
 COARSE = 1e-3
 # Below this n no formula is suspected of rounding, and a term such as (−1)^n/n would look like it.
 SMOOTH_FROM = 1e6
-ZOOMS, CELLS = 6, 16
+ZOOMS, CELLS = 6, 15
 
 type Along = Callable[[float], float | tuple[float, float] | None]
 type Point = tuple[float, float, float]
@@ -70,18 +71,19 @@ def is_rough(function: Callable[[float], float], low: float, high: float, allowe
     """
     if low < SMOOTH_FROM:
         return False
-    ends = log10(low), log10(high)
+    start, stop = Fraction(log10(low)), Fraction(log10(high))
     for _ in range(ZOOMS):
-        grid = np.linspace(*ends, CELLS + 1)
+        # In fractions, so that each grid has the very points of the last, and a lone spike is not lost.
+        grid = [start + (stop - start) * cell / CELLS for cell in range(CELLS + 1)]
         try:
             with np.errstate(all="ignore"):
-                steps = np.abs(np.diff([function(float(round(10.0**each))) for each in grid.tolist()], 3))
+                steps = np.abs(np.diff([function(float(round(10.0**each))) for each in grid], 3))
         except Exception:  # A formula may be given at some n only, and refuse or be NaN at others.
             return False
         if not (steps > allowed).any():
             return False
         worst = int(np.nanargmax(steps))
-        ends = grid[worst], grid[worst + 3]
+        start, stop = grid[worst], grid[worst + 3]
     return True
 
 

@@ -21,13 +21,13 @@ from buffetlab.report.text import at, literal, number, power_of_ten
 
 WORDS = {
     "supported": "The 99% bounds on every measure are within tolerance at rungs tenfold apart, and every gap "
-    "that is seen falls. Or that holds once the statistic is standardised by exact moments, which the samples "
-    "meet and which tend to the stated constants. Or every exact test passes, with power.",
+    "that is seen falls. Or that holds once the statistic is standardised by exact moments, which the "
+    "samples meet and which tend to the stated constants. Or every exact test passes, with power.",
     "contradicted": "An exact test rejects, or exact moments give another constant than the stated one.",
     "unreached": "Outside tolerance at the largest $n$, or with a gap that does not fall. Simulation alone "
     "cannot tell a slow limit from a false one.",
-    "undecided": "Too few replicates or rungs, a gap that is not seen to fall, or a scenario that cannot tell "
-    "the statement from its control.",
+    "undecided": "Too few replicates or rungs, a gap that is not seen to fall, or a scenario that cannot "
+    "tell the statement from its control.",
 }
 CONTROLS = (
     "Each statement is tried beside a control: a wrong version that goes through the same code, and must be "

@@ -65,7 +65,7 @@ class Shard:
 
 
 def load(scenario: Scenario, shards: Sequence[Shard], case: str, first: int, count: int) -> Columns:
-    """One look's new replicates of one case. `shards` hold the first look; a later one is drawn here, once."""
+    """One look's new replicates of a case. `shards` hold the first look; a later one is drawn here, once."""
     if first:
         shards = [Shard(shards[0].folder, first, count, case)]
         (shards[0].mend if shards[0].path.exists() else shards[0].simulate)(scenario)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from buffetlab.base.errors import InputError, parameters_of
+from buffetlab.engine.gaps import with_followers
 from buffetlab.engine.measures import DEFAULTS, RISK, Finding, checked
 from buffetlab.numerics import Floats
 from buffetlab.numerics.seeds import branch, stream
@@ -153,7 +154,13 @@ class Part(ABC):
         if kept.any() and (count := int(kept[:, kept.any(axis=0)][:, -1].sum())) < s.replicates:
             finding.mode += f", on {count} of {s.replicates} paths"
         measures = [measure.bounded(s.risk) for measure in finding.measures]
-        return replace(finding, measures=measures, part=self.label, replicates=s.replicates)
+        return replace(
+            finding,
+            measures=measures,
+            gaps=with_followers(finding.gaps),
+            part=self.label,
+            replicates=s.replicates,
+        )
 
 
 class Keywords(TypedDict, total=False):

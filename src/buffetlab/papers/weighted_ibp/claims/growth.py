@@ -219,8 +219,8 @@ RATE_BOUNDS = claim(
     title="The rate of new dishes",
     statement=r"$\Lambda_n = C D_n^{\beta-1}(1 + h(D_n))$ with $x\,h(x)$ bounded, "
     r"$\Lambda_n = O(n^{\beta-1})$ and $|\Lambda_{n+1} - \Lambda_n| = O(R_{n+1} n^{\beta-2})$. Each ratio is "
-    r"checked against its finite limit; that of $x\,h(x)$ is $\beta(\beta - 1)/2$. The factor $R_{n+1}$ is ours: "
-    r"Lemma 2 prints its second bound without it, and unbounded weights need it.",
+    r"checked against its finite limit; that of $x\,h(x)$ is $\beta(\beta - 1)/2$. The factor "
+    r"$R_{n+1}$ is ours: Lemma 2 prints its second bound without it, and unbounded weights need it.",
     source="Lemma 2",
     needs=["early"],
     control=lambda s: bl.all_of("one more power of n: Λ_n = O(n^(β−2))", _rate_orders(s, s.beta - 2)),

@@ -63,7 +63,7 @@ def _bias(results: bl.StudyResults) -> str | None:
         + (f", which there covers {_span(corrected.estimate)}." if len(corrected) else "."),
         r"(With random weights $E(Z \mid F_m)$ stands for $Z$.)" if cut else "",
         r"The corrected CLTs are proved for every $\beta < 1$ in docs/proof.md, which has had no peer "
-        "review. Those terms of the variance are derived, not proved, and the coverage at these $n$ needs them.",
+        "review. Those terms of the variance are derived, not proved, and at these $n$ it needs them.",
     ]
     return " ".join(filter(None, sentences))
 
