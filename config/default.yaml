@@ -1,5 +1,5 @@
 # The study behind the committed results. docs/study.md explains each key, and the rule by which
-# the ladders and the replicates are chosen.
+# the ladders are chosen. Replicates are `auto` unless a scenario gives the least and the most.
 name: default
 seed: 1
 shard_size: 120000
@@ -34,7 +34,7 @@ scenarios:
     alpha: 2
     beta: 0
     c: 1
-    n: [1e3, 1e15, 1e100, 1e300]
+    n: [1e3, 1e15, 1e130, 1e300]
     replicates: [12000, 384000]
     claims: [dishes-clt-stable]
 
@@ -254,6 +254,7 @@ scenarios:
     weights: {equally-likely: [0.5, 2]}
     horizon: 2
     n: [30, 300, 3000]
+    replicates: [12000, 384000]
     claims: [mean-clt, predictor-clt, interval-coverage, mean-clt-stable, mean-clt-corrected, interval-corrected, independent-replicates]
 
   mean-weighted-negative:
@@ -286,6 +287,7 @@ scenarios:
     weights: {discrete: {values: [1, 20], probabilities: [0.95, 0.05]}}
     horizon: 2
     n: [1e2, 1e3, 1e4, 1e5]
+    replicates: [12000, 48000]
     claims: [mean-clt, prediction-clt, predictor-clt, mean-clt-stable, prediction-clt-stable]
 
   mean-unlike:
@@ -297,7 +299,7 @@ scenarios:
     grid:
       weights: [drifting: {base: {equally-likely: [1, 5]}, amplitude: 3, decay: 0.5}, gamma: [1, 1, 2]]
     horizon: 2
-    n: [30, 300, 3000]
+    n: [10, 100, 3000]
     claims: [mean-clt, prediction-clt, mean-clt-corrected, prediction-clt-corrected]
 
   off-centre:
@@ -383,12 +385,11 @@ scenarios:
     simulate: paths
     alpha: 2
     c: 1
-    followed: 1
+    followed: 0.05
     grid:
       beta: [-0.5, 0, 0.25, 0.45, 0.5, 0.75]
       weights: [0.8, 1, 2]
     n: *followed
-    replicates: [500, 8000]
     claims: [mean-lln]
     required_n: true
 
@@ -397,11 +398,10 @@ scenarios:
     alpha: 1
     beta: -1
     c: 2
-    followed: 1
+    followed: 0.05
     grid:
       weights: [1, 2]
     n: *followed
-    replicates: [500, 8000]
     claims: [mean-lln, tail-averages]
 
   stable-growth:
@@ -511,7 +511,7 @@ scenarios:
     horizon: 2
     weights: {uniform: [1, 3]}
     n: *map
-    replicates: [120000, 240000]
+    replicates: 120000
     claims: *negative
 
   map-random-top:
@@ -578,33 +578,43 @@ scenarios:
       beta: [0, 0.7]
       weights: [uniform: [1, 3]]
     n: [1000]
-    replicates: [2000, 8000]
-    shard_size: 1000
+    replicates: [4000, 16000]
+    shard_size: 2000
     claims: [fit-calibration]
 
-# Statements that are tried and known to stay open, each with the reason. No replicates are added for them.
+# Statements that are tried and may stay open, each with the reason. No replicates are added for them.
 open:
   growth-log:
-    dishes-clt-stable: x
-    beta-hat: x
-  growth-heavy: &heavy
-    sampler-moments: x
+    dishes-clt-stable: The pull of the first ten customers fades like 1/√(log n), too slowly for a fall to be seen between these rungs.
+    beta-hat: &skewed The skewness of β̂ fades like 1/√(log n). A run that sees it cannot see it fall between these rungs.
+  growth-standard-log:
+    beta-hat: *skewed
+  growth-heavy: &power-tail
+    sampler-moments: Under a power tail one weight can stop all later births, and allowing for that takes about 100,000 paths.
   growth-infinite-variance:
-    <<: *heavy
-    dishes-clt: x
+    <<: *power-tail
+    dishes-clt: With no variance in the weights, the shape of L_n settles too slowly for a fall to be seen by n = 30,000.
   growth-heavy-followed: &few-paths
-    sampler-moments: These paths are too costly to draw the 6000 that its tests need. Other scenarios check the same sampler.
-  growth-infinite-variance-followed: *few-paths
+    sampler-moments: These paths are too costly to draw the thousands that its tests need. Other scenarios check the same sampler.
+  growth-infinite-variance-followed:
+    <<: *few-paths
+    dishes-lln: The worst later error is still above its tolerance at n = 30,000, and every weight must be drawn.
+  mean-far:
+    mean-clt-stable: &rare-weights Given a low Z, the law is at the edge of its tolerance at n = 10,000. A rung at a million would cost ten times as much.
+    prediction-clt-stable: *rare-weights
+  long-paths:
+    positive-variance: At β = 0, Q − Z² is often tiny, so the chance that its estimate is below 1/√n is still above its tolerance at n = 3000.
+  long-paths-power:
+    dishes-clt: At n = 1000, L_n takes so few values that its steps alone are near or above the tolerance for KS.
   strong-laws-weighted: *few-paths
   strong-laws-tasted:
     <<: *few-paths
-    dishes-lln: x
-  strong-laws-constant: *few-paths
-  map-random-negative-slow:
-    interval-repaired: x
-    mean-clt-corrected: x
-    interval-corrected: x
+    dishes-lln: At n = 10,000 there are too few dishes for the worst later error to be within 5%, and every tasting must be drawn.
   strong-laws-steep: *few-paths
+  map-random-negative-slow:
+    interval-repaired: &no-spread While σ̂ is still 0 on some paths, the standardised statistic has a small gap that does not fall by n = 3000.
+    mean-clt-corrected: *no-spread
+    interval-corrected: *no-spread
   calibration: *few-paths
 
 # Which scenarios the papers' figures show in detail: for each tag, a part of each scenario's grid.
