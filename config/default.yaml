@@ -265,6 +265,7 @@ scenarios:
     weights: {equally-likely: [1, 5]}
     horizon: 2
     n: [30, 300, 3000]
+    replicates: [48000, 384000]
     claims: [empty-buffet, mean-clt, prediction-clt, interval-coverage, interval-repaired, mean-clt-corrected, interval-corrected]
 
   mean-weighted-steep:
@@ -300,6 +301,7 @@ scenarios:
       weights: [drifting: {base: {equally-likely: [1, 5]}, amplitude: 3, decay: 0.5}, gamma: [1, 1, 2]]
     horizon: 2
     n: [10, 100, 3000]
+    replicates: [12000, 768000]
     claims: [mean-clt, prediction-clt, mean-clt-corrected, prediction-clt-corrected]
 
   off-centre:
@@ -599,6 +601,9 @@ open:
   growth-infinite-variance-followed:
     <<: *few-paths
     dishes-lln: The worst later error is still above its tolerance at n = 30,000, and every weight must be drawn.
+  mean-weighted-negative:
+    interval-repaired: &no-spread While σ̂ is still 0 on some paths, the standardised statistic has a small gap that hardly falls by n = 3000.
+    interval-corrected: *no-spread
   mean-far:
     mean-clt-stable: &rare-weights Given a low Z, the law is at the edge of its tolerance at n = 10,000. A rung at a million would cost ten times as much.
     prediction-clt-stable: *rare-weights
@@ -612,7 +617,7 @@ open:
     dishes-lln: At n = 10,000 there are too few dishes for the worst later error to be within 5%, and every tasting must be drawn.
   strong-laws-steep: *few-paths
   map-random-negative-slow:
-    interval-repaired: &no-spread While σ̂ is still 0 on some paths, the standardised statistic has a small gap that does not fall by n = 3000.
+    interval-repaired: *no-spread
     mean-clt-corrected: *no-spread
     interval-corrected: *no-spread
   calibration: *few-paths

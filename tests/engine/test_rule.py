@@ -54,6 +54,9 @@ INSIDE_THE_TOLERANCES = {
         stats.norm(),
         stable_given={"early": lambda s: s["early"]},
     ),
+    "values just off the atoms": bl.converges_in_law(
+        "x", lambda s: stats.poisson(1).ppf(s["U"]) + 0.01 * s["X"], stats.poisson(1)
+    ),
     "coverage of 0.942": bl.covers("x", about(stats.norm.ppf(0.971)), 0),
     "a limit 1% off": bl.converges_to("x", lambda s: 1.01 + s["X"] / np.sqrt(s.n), 1),
     "the same beside a transient": bl.converges_to("x", lambda s: 1.03 + (1 + s["X"]) / np.sqrt(s.n), 1),
@@ -133,9 +136,11 @@ def in_unit(u):
             bl.covers("interval", lambda s: (u * (s["X"] - 1.96), u * (s["X"] + 1.96)), 0),
             bl.has_law("exact", lambda s: u * s["X"], stats.norm(0, u)),
             bl.has_moments("moments", lambda s: u * s["X"], (0, u**2)),
+            bl.has_moments("unseen at last", lambda s: u * (s["U"] < 100 / s.n), 0.02 * u, at_most=True),
             bl.has_moments("loose", rare, 0.01 * u, at_most=True),
         ],
         "undecided": [
+            bl.converges_to("seldom but for ever", lambda s: u * (s["U"] < 5e-4), 0),
             bl.has_moments("tight", rare, 0.002 * u, at_most=True),
             bl.has_moments("unseen", lambda s: u * (s["U"] < 1e-9), 1e-9 * u),
             bl.has_moments("unseen moments", lambda s: u * (s["U"] < 1e-9), (1e-9 * u, 1e-9 * u**2)),
@@ -147,6 +152,7 @@ def in_unit(u):
         ],
         "contradicted": [
             bl.converges_to("off", lambda s: 1e-3 * u + error(s), 0, moments=lambda n: (1e-3 * u, u**2 / n)),
+            bl.has_moments("constant", lambda s: u * s["X"], 0, constants=[bl.Constant("c", 0, lambda n: u)]),
             bl.has_moments("too low", rare, 0.0005 * u, at_most=True),
             bl.has_moments("not constant", lambda s: u + 1e-3 * u * s["X"], (u, 0)),
         ],
@@ -223,6 +229,42 @@ def test_precision_lost_at_a_rung_is_not_held_against_the_sampler():
         assert "lose their precision" in statement.reason
 
 
+def test_a_variance_that_cancels_to_below_zero_is_lost_precision():
+    claim = bl.converges_in_law(
+        "x",
+        lambda s: -s.n * np.expm1(np.log(s["U"]) / s.n),
+        stats.expon(),
+        moments=lambda n: (n / (n + 1), n * n * (n / (n + 2) - (n / (n + 1)) ** 2)),
+    )
+    statement, _ = judged(claim, n=[10**4, 3 * 10**8])
+    assert statement.verdict == "supported" and "precision" in statement.reason
+
+
+RARE_PATHS = {
+    "to 0": bl.converges_to("x", lambda s: s.n * (s["U"] < 1 / s.n), 0, moments=lambda n: (1, n - 1)),
+    "in law": bl.converges_in_law(
+        "x",
+        lambda s: s["X"] + np.sqrt(s.n) * (s["U"] < 1 / s.n),
+        stats.norm(),
+        moments=lambda n: (n**-0.5, 2 - 1 / n),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", RARE_PATHS)
+def test_moments_that_rare_paths_carry_refute_nothing_even_if_the_samples_bear_them_out(case):
+    statement, _ = judged(RARE_PATHS[case], n=[10, 100], replicates=200_000)
+    assert statement.verdict in ("undecided", "unreached") and "rare paths" in statement.reason
+
+
+def test_a_few_infinite_values_do_not_stop_a_discrete_limit():
+    law = stats.poisson(1)
+    claim = bl.converges_in_law(
+        "x", lambda s: np.where(s["X"] > np.log(s.n) / 4, np.inf, law.ppf(s["U"])), law
+    )
+    assert judged(claim)[0].verdict == "supported"
+
+
 def test_a_wrong_constant_that_settles_before_the_loss_is_still_contradicted():
     claim = bl.converges_in_law(
         "x", lambda s: 1.01 * s["X"], stats.norm(), moments=lambda n: (0, 1.0201 if n < 1e17 else 3.0)
@@ -235,6 +277,7 @@ ADVISED = {
     "a gap that falls slowly": (biased(lambda n: 0.07 * (n / 1e6) ** -0.1), 12_000),
     "a transient": (biased(lambda n: 300 / np.sqrt(n)), 12_000),
     "a long transient": (biased(lambda n: 30 * n**-0.25), 12_000),
+    "a slow limit of 0": (bl.converges_to("x", lambda s: s["X"] * s.n**-0.03, 0), 12_000),
     "stability": (biased(lambda n: 0, stable_given={"U": lambda s: s["U"][:, 0]}), 200),
     "a tenth of the paths": (biased(lambda n: 0, given=lambda s: s["U"] < 0.1), 1000),
     "coverage": (bl.covers("x", about(1.96), 0), 200),
@@ -251,7 +294,7 @@ def test_following_the_advice_settles_a_true_statement(case, seed):
         if statement.verdict == "supported":
             break
         if statement.larger_n > 0:
-            n = sorted({*n, int(statement.larger_n) // 10, int(statement.larger_n)})
+            n = [*n, int(statement.larger_n)]
         else:
             replicates = int(statement.more_replicates)
     assert statement.verdict == "supported"

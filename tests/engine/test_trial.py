@@ -34,6 +34,10 @@ UNSOUND = {
         "seeds itself",
     ),
     "fresh entropy": (lambda rng, shape: np.random.default_rng().normal(size=shape), "ignores rng"),
+    "the same for a rarer event": (
+        lambda rng, shape: np.random.default_rng().random(shape) < 0.01,
+        "ignores rng",
+    ),
     "Python's generator": (lambda rng, shape: rng.normal(size=shape) + random.random(), "ignores rng"),
     "SciPy's default": (lambda rng, shape: stats.norm.rvs(size=shape), "global random state"),
     "the global state seeded from rng": (seeded_globally, "global random state"),

@@ -313,6 +313,8 @@ class Finding:
     """The typical scale of an error."""
     has_unit: bool = True
     """False if that scale comes from the errors themselves, so that only their fall means anything."""
+    in_far_tail: float = 0.0
+    """The share of the variance at the largest n that lies in a few far values."""
     lost_at: float = nan
     """The first rung at which the exact moments have lost their precision."""
     part: str = ""

@@ -211,16 +211,17 @@ def _drawn_from_rng(scenario: Scenario, case: str, size: int) -> Columns:
     columns = scenario.block(case, given, size)
     if repr(np.random.get_state()) != before:  # noqa: NPY002
         raise refused("it uses NumPy's global random state, so no seed could repeat the run")
-    if changed := columns.keys() - _repeated(columns, scenario.block(case, rng(0), size)):
-        raise refused(f"the same rng gave other values of {min(changed)!r}, so it ignores rng")
     # With rng untouched, a whole block will show whether something rare is random all the same.
     is_used = repr(given.bit_generator.state) != repr(rng(0).bit_generator.state) or _has_spawned(given)
     first = columns if is_used else scenario.block(case, rng(0), size := BLOCK)
+    if changed := first.keys() - _repeated(first, scenario.block(case, rng(0), size)):
+        raise refused(f"the same rng gave other values of {min(changed)!r}, so it ignores rng")
     stuck = {name for name, values in first.items() if not _same(values, values[:1])}
     for key in range(1, OTHER_STREAMS + 1):
         stuck &= _repeated(first, scenario.block(case, rng(key), size)) if stuck else set()
     if stuck:
-        raise refused(f"every rng gives the same values of {min(stuck)!r}, so it ignores rng or seeds itself")
+        fault = "so it ignores rng or seeds itself, or that is a fixed design and no draw"
+        raise refused(f"every rng gives the same values of {min(stuck)!r}, {fault}")
     return columns
 
 

@@ -10,6 +10,7 @@ from typing import Literal
 
 from buffetlab.engine.gaps import RUNG_RATIO, Gap, critical, judged_rungs
 from buffetlab.engine.measures import FEWEST_VALUES, LEAST_POWER, Family, Finding, Measure
+from buffetlab.engine.scenario import MOST_REPLICATES
 from buffetlab.engine.settling import Limit
 
 type Word = Literal["supported", "undecided", "unreached", "contradicted"]
@@ -20,6 +21,8 @@ ROUTES = ("exact", "direct", "moments", "constants", "samples")
 FAILING = ("unreached", "contradicted")
 # Advice for a figure that cannot be computed: this many times the replicates, which halves every error.
 MORE = 4
+# An exponential law has 0.18 of its variance in the far tail. With more, rare paths may carry the moments.
+LIGHT_TAIL = 0.25
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Verdict:
     more_replicates: float = nan
     """How many to draw in all, if it is open for want of them."""
     larger_n: float = nan
-    """The rung to add, after one at a tenth of it, if it is open for want of that."""
+    """The rung to add, if it is open for want of that."""
     part: int = 0
     """The index of the finding that decided."""
 
@@ -54,11 +57,12 @@ def decide(findings: Sequence[Finding], family: Family) -> Verdict:
     part = findings[worst.part].part
     reason = f"For {part}, {worst.reason}" if part else worst.reason
     if not isnan(worst.more_replicates):
-        worst = replace(
-            worst,
-            more_replicates=_round_up(max(v.more_replicates for v in verdicts if v.more_replicates > 0)),
+        more = min(
+            _round_up(max(v.more_replicates for v in verdicts if v.more_replicates > 0)), MOST_REPLICATES
         )
-        reason += f"; {'or ' * (worst.larger_n > 0)}try about {short(worst.more_replicates)} replicates"
+        is_allowed = more > findings[0].replicates
+        worst = replace(worst, more_replicates=more if is_allowed else nan)
+        reason += f"; {'or ' * (worst.larger_n > 0)}try about {short(more)} replicates" * is_allowed
     power = min((each.power for each in verdicts if not isnan(each.power)), default=nan)
     return replace(worst, reason=f"{reason[0].upper()}{reason[1:]}.", power=power)
 
@@ -117,12 +121,13 @@ def _decide_part(finding: Finding, family: Family) -> Verdict:
         (c for c in finding.constants if c.standing == "differs"), key=lambda c: c.implied
     ):
         reason = _difference(differing[0])
-        if borne_out or not differing[0].implied:
+        is_light = finding.in_far_tail <= LIGHT_TAIL
+        if (borne_out and is_light) or not differing[0].implied:
             return Verdict("contradicted", "constants", reason, own.measure)
         reason += "; that refutes the limit only if no rare paths carry the moments"
         if own.word == "unreached":
             return replace(own, reason=reason)
-        return Verdict("undecided", own.route, reason, own.measure, more_replicates=more)
+        return Verdict("undecided", own.route, reason, own.measure, more_replicates=more if is_light else nan)
     if unsettled := [
         c for c in finding.constants if c.standing == "unsettled" and (c.lost or own.word != "supported")
     ]:
@@ -176,23 +181,25 @@ def _by_bounds(measures: list[Measure], gaps: list[Gap], finding: Finding) -> Ve
     )
     if outside := [m for m in last if m.lower > m.tolerance]:
         worst = max(outside, key=_excess)
-        why, n = ("the statement is about this very n", nan) if finding.at_each_n else _trend(worst, measures)
+        why, n = (
+            ("the statement is about this very n", nan)
+            if finding.at_each_n
+            else _trend(worst, measures, finding.has_unit)
+        )
         return Verdict("unreached", "direct", f"{_reading(worst)}; {why}", worst, larger_n=n)
     if not judged:
         reason = f"a limit needs two rungs at least tenfold apart; {rung} would do"
         return Verdict("undecided", "direct", reason, worst, larger_n=larger)
     if standing := [gap for gap in gaps if gap.standing == "stands"]:
-        reason = (
-            f"{_gap(standing)}, which is no fall to speak of: the limit is false, or needs a far larger n"
-        )
-        return Verdict("unreached", "direct", reason, worst)
+        why, n = _too_slow(max(standing, key=lambda gap: gap.plainness), finding.has_unit)
+        return Verdict("unreached", "direct", f"{_gap(standing)}, {why}", worst, larger_n=n)
     if outside := [m for m in deciding if m.lower > m.tolerance]:
         worst = max(outside, key=_excess)
         reason = f"{_reading(worst)}; {rung} would settle it if that is a transient"
         return Verdict("undecided", "direct", reason, worst, larger_n=larger)
     if isnan(worst.estimate):
-        reason, more = f"{_at(worst)} has {worst.replicates} values; {_TOO_FEW}", MORE**2 * finding.replicates
-        return Verdict("undecided", "direct", reason, worst, more_replicates=more)
+        reason = f"{_at(worst)} has {worst.replicates} values; {_TOO_FEW}"
+        return Verdict("undecided", "direct", reason, worst, more_replicates=MORE**2 * finding.replicates)
     if _excess(worst) > 1:
         reason = f"{_reading(worst)}, but it may be off by {short(worst.upper)}"
         more = finding.replicates * max(_shortfall(m) for m in deciding if _excess(m) > 1)
@@ -240,25 +247,38 @@ def _round_up(number: float) -> float:
     return ceil(number / step) * step
 
 
-def _trend(last: Measure, measures: list[Measure]) -> tuple[str, float]:
+def _trend(last: Measure, measures: list[Measure], has_unit: bool) -> tuple[str, float]:
     """A description, and the n that it points to. No trend in a simulated distance can refute a limit."""
     earlier = [m for m in measures if m.name == last.name and m.n < last.n]
     if not earlier or not earlier[-1].lower > last.upper:
-        return (
-            "it is not measurably falling, and a far larger n, or exact moments that settle, would say why",
-            nan,
-        )
+        return "it is not measurably falling, and a far larger n, or exact moments, would say why", nan
     before = earlier[-1]
     # To half the tolerance, which leaves the other half for the bounds.
-    steps = log(2 * last.distance / last.tolerance) / log(before.distance / last.distance)
-    exponent = ceil(log10(last.n) + steps * log10(last.n / before.n))
-    was = f"it was off by {short(before.distance)} at n = {short(before.n)}"
-    if exponent >= 300:
-        return f"{was}, and at that rate no n within reach would settle it", nan
-    return (
-        f"{was}, and at that rate rungs at n = 1e{exponent} and 1e{exponent + 1} would settle it",
-        10.0 ** (exponent + 1),
+    n = _extrapolated(before.n, last.n, last.distance / before.distance, last.tolerance / last.distance / 2)
+    was = f"it was off by {short(before.distance)} at n = {short(before.n)}, and at that rate"
+    if isnan(n):
+        return f"{was} no n within reach would settle it", n
+    return f"{was} a rung at n = {short(n)}{' and one at ten times that' * has_unit} would settle it", n
+
+
+def _too_slow(gap: Gap, has_unit: bool) -> tuple[str, float]:
+    n = (
+        nan
+        if has_unit or gap.margin(1.0) < 3
+        else _extrapolated(gap.n_before, gap.n, abs(gap.estimate / gap.before), 0.5)
     )
+    if isnan(n):
+        return "which is no fall to speak of: the limit is false, or needs a far larger n", n
+    return (
+        f"and with no scale it must fall by a quarter; at that rate a rung at n = {short(n)} would do",
+        n,
+    )
+
+
+def _extrapolated(before: float, last: float, left: float, wanted: float) -> float:
+    """The power of ten at which a share `wanted` is left, if `left` was from one n to the other; or NaN."""
+    exponent = ceil(log10(last) + log10(last / before) * log(wanted) / log(left))
+    return 10.0**exponent if exponent < 300 else nan
 
 
 def _excess(measure: Measure) -> float:

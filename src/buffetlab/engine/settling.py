@@ -64,6 +64,12 @@ def settle(name: str, stated: float, along: Along, tolerance: float, unit: float
     return limit._replace(lost=limit.n < tried[-1][0])
 
 
+def first_size(along: Along) -> float:
+    """The size of the quantity at the first n, or 1 if it has none."""
+    _, value, _ = next(_points(along, 0.0, inf, []), (nan, 0.0, nan))
+    return abs(value) or 1.0
+
+
 def is_rough(function: Callable[[float], float], low: float, high: float, allowed: float) -> bool:
     """Whether it jumps or jitters by more than `allowed` between two n, as rounding and overflow make it.
 

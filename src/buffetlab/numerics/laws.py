@@ -206,9 +206,20 @@ class Law:
             return np.asarray(special.ndtri(self.frozen.cdf(values)))
         # A count takes few distinct values, and SciPy's discrete cdfs are slow.
         points, index = (values, ...) if self.shape else np.unique(values, return_inverse=True)
-        reach = np.maximum(blur * self.spacing, np.spacing(np.abs(np.nan_to_num(points))))
+        reach = np.maximum(blur * self.spacing, np.spacing(np.abs(np.nan_to_num(points, posinf=0, neginf=0))))
         below, up_to = (self._step_cdf(points + side * reach)[index] for side in (-1, 1))
         return np.asarray(special.ndtri(below + rng.random(below.shape) * (up_to - below)))
+
+    def off_lattice(self, values: Floats) -> Floats:
+        """For one discrete law: how far each value is from an atom's place, in spacings and up to 1/2."""
+        if hasattr(self._family, "xk"):
+            atoms = self._family.xk + (self.frozen.support()[0] - self._family.xk[0])
+            nearest = atoms[np.searchsorted((atoms[1:] + atoms[:-1]) / 2, values)]
+        else:
+            middle = self.frozen.median()
+            nearest = middle + np.rint(values - middle)
+        distances = np.fmin(np.abs(values - nearest) / self.spacing, 0.5)
+        return np.where(np.isclose(values, nearest, rtol=1e-12, atol=1e-9 * self.spacing), 0.0, distances)
 
     def _step_cdf(self, points: Floats) -> Floats:
         # SciPy's newer discrete laws, all on the integers, interpolate their cdf between atoms.

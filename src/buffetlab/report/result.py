@@ -240,7 +240,7 @@ def _call(scenario: Scenario) -> str:
     }
     ends = scenario.looks[0], scenario.looks[-1]
     replicates = "auto" if ends == AUTO else ends if len(scenario.looks) > 1 else ends[0]
-    given = {"n": list(scenario.n), "replicates": replicates, "rng": scenario.seed}
+    given: dict[str, Any] = {"n": list(scenario.n), "replicates": replicates, "rng": scenario.seed}
     given |= {key: value for key, value in optional.items() if value}
     # An object's address would make two saves of one result differ.
     keywords = re.sub(r" at 0x\w+", "", ", ".join(f"{key}={value!r}" for key, value in given.items()))

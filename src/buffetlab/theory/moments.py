@@ -297,7 +297,7 @@ class Exact:
         """E J_n(x) for a dish x of the first customer. It is a martingale, so this is E (R_1 − β)/D_1."""
         one = self._model.weight
         first = one.values + self._model.shifts(1)
-        return _estimate(one.masses @ ((first - self.beta) / (self.c + first)), 1e-6 + 10 * one.error)
+        return _estimate(float(one.masses @ ((first - self.beta) / (self.c + first))), 1e-6 + 10 * one.error)
 
     def rate(self, n: float) -> Estimate:
         """E Λ_n."""

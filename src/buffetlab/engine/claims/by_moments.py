@@ -23,7 +23,7 @@ from buffetlab.engine.measures import (
     mean_test,
     squared_deviations,
 )
-from buffetlab.engine.settling import EXPONENTS, Along, Limit, is_rough, settle
+from buffetlab.engine.settling import EXPONENTS, SMOOTH_FROM, Along, Limit, first_size, is_rough, settle
 from buffetlab.numerics import Floats
 
 # Ten times finer than the 0.01% by which a constant is meant to be caught.
@@ -34,6 +34,8 @@ ROUNDING = 1e-12
 GUARD = 1000
 # A variance that rests on fewer values than this may lack rarer ones, and being too low then shows nothing.
 INFORMATIVE = 100
+# Values further out than this many standard deviations are the far tail.
+FAR_TAIL = 4.0
 # As good as no limit on where unseen values lie, in standard deviations.
 FAR = 1e9
 # A jump of this size, in standard deviations or as a share of the variance, is lost precision.
@@ -57,6 +59,10 @@ class Moments(NamedTuple):
     """They are not conditional on the claim's `given`, off which the statistic must then vanish."""
 
 
+LOST = Moments(nan, -inf)
+"""What stands for moments whose variance has cancelled to below 0."""
+
+
 @dataclass(frozen=True)
 class Constant:
     """A constant of a theorem, and the exact finite-n quantity that must tend to it.
@@ -72,7 +78,8 @@ class Constant:
     simulated : array or function of s, optional
         A value for each replicate, whose mean estimates the constant.
     tolerance : float, optional
-        The absolute difference that counts. By default 1e-5 of `stated`, or 1e-5 if that is 0.
+        The absolute difference that counts. By default 1e-5 of `stated`, or if that is 0, of the quantity
+        at n = 100.
 
     Examples
     --------
@@ -86,11 +93,12 @@ class Constant:
     simulated: Values | None = None
     tolerance: float | None = None
 
-    def on(self, s: Samples, unit: float = 1.0) -> Limit:
+    def on(self, s: Samples, unit: float = 0.0) -> Limit:
         def along(n: float) -> Any:
             return s.at(self.computed, n) if not s.is_trial or n <= 10.0 ** EXPONENTS[0] else None
 
-        tolerance = self.tolerance or CONSTANT_TOLERANCE * (abs(self.stated) or 1.0)
+        unit = unit or abs(self.stated) or first_size(along)
+        tolerance = self.tolerance or CONSTANT_TOLERANCE * unit
         limit = settle(self.name, float(self.stated), along, tolerance, unit)
         if self.simulated is None:
             return limit
@@ -117,6 +125,8 @@ def moments_at(source: Any, s: Samples, n: float, shift: float = 0.0) -> Moments
         moments = Moments(*numbers)
     except TypeError, ValueError:
         raise InputError(f"its moments at n = {n:g} must be (mean, variance), not {found!r:.80}") from None
+    if moments.variance < 0 and n > SMOOTH_FROM:
+        return LOST
     if moments.variance < 0:
         raise InputError(f"its exact variance at n = {n:g} is negative: {moments.variance:g}")
     return moments._replace(mean=moments.mean - shift)
@@ -124,7 +134,7 @@ def moments_at(source: Any, s: Samples, n: float, shift: float = 0.0) -> Moments
 
 def add_tests(finding: Finding, tests: list[Measure], moments: Callable[[float], Moments], n: float) -> None:
     """Unless they would reject moments that have lost their precision on the way to n."""
-    if any(test.p_value < RISK for test in tests) and _is_lost(moments, n):
+    if moments(n) is LOST or (any(test.p_value < RISK for test in tests) and _is_lost(moments, n)):
         finding.lost_at = float(np.fmin(finding.lost_at, n))
     else:
         finding.measures += marked(tests, n=n)
@@ -142,7 +152,7 @@ def _is_lost(moments: Callable[[float], Moments], n: float) -> bool:
         )
 
     def variance(k: float) -> float:
-        return log(moments(k).variance or nan)
+        return -FAR if moments(k) is LOST else log(moments(k).variance or nan)
 
     ladder = [*(10.0**exponent for exponent in EXPONENTS if 10.0**exponent < n), n]
     return isnan(moments(n).mean_error) and any(
@@ -162,7 +172,7 @@ def moment_tests(
     slack = np.nan_to_num(moments.mean_error) + ROUNDING * abs(moments.mean)
     if moments.variance == 0:
         # Only a variance of 0 rules out values that were not seen.
-        differs = 1.0 * (np.abs(gaps) > slack + ROUNDING)
+        differs = (np.abs(gaps) > slack + ROUNDING).astype(float)
         return [mean_test(differs, tolerances["effect"], "share off the exact value", 0.0, 0.0, (0.0, 0.0))]
     known, varies = moments.variance < inf, bool(np.ptp(values) > 0)
     jump = max(moments.jump, _least_jump(values, moments))
@@ -176,9 +186,9 @@ def moment_tests(
     allowed = (-inf if at_most else -slack / sd, slack / sd)
     mean = mean_test(gaps / sd, tolerance, "exact mean", below, reach, allowed)
     if at_most:
-        mean = mean._replace(target=min(mean.estimate, 0.0), reach=below)
-    # A constant sample has no standard deviation to measure a departure in.
-    tests = [mean if known or varies else mean._replace(error=nan)]
+        mean = mean._replace(target=min(mean.estimate, 0.0), reach=below if varies else reach)
+    # A constant sample has no standard deviation to measure a departure in. A ceiling needs only its range.
+    tests = [mean if known or varies or (at_most and moments.jump) else mean._replace(error=nan)]
     if known and moments.variance_error != inf:
         loose = np.nan_to_num(moments.variance_error) / sd**2 + (slack / sd) ** 2 + ROUNDING
         squares, spread = (gaps / sd) ** 2, ((values - values.mean()) / sd) ** 2
@@ -230,6 +240,10 @@ class ByMoments:
             add_tests(
                 finding, marked(moment_tests(tested, self.at(n), tolerances), kind="samples"), self.at, n
             )
+        if (last := values[:, -1][kept[:, -1]]).size and (
+            total := (squares := squared_deviations(last)).sum()
+        ) > 0:
+            finding.in_far_tail = float(squares[squares > FAR_TAIL**2 * total / last.size].sum() / total)
 
     def tend_to(self, mean: float, variance: float | None, scale: float = 1.0) -> None:
         """A claim's own constants may settle sooner, and stand in for these unless one is plainly missed.

@@ -163,7 +163,7 @@ def _gaps(s: Samples, hits: dict[float, NDArray[np.bool_]], kept: NDArray[np.boo
     if rungs := Comparison(s.n, kept, s.risk):
         for level, each in hits.items():
             name, sd = f"coverage less {level:g}", sqrt(level * (1 - level))
-            found += rungs.gap(name, rungs.at_ends(each) - level, len(hits), sd=sd)
+            found += rungs.gap(name, rungs.at_ends(each).astype(float) - level, len(hits), sd=sd)
     return found
 
 

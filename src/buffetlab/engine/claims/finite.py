@@ -150,8 +150,12 @@ class HasMoments(Part):
         mode = "a bound on the mean at each n" if self.at_most else "exact moments at each n"
         finding = Finding(mode, [], limits_of(self.constants, s))
         at = cache(partial(moments_at, self.moments, s))
-        for _, n, column in s.by_rung(s.statistic(self.statistic, kept), kept):
+        values = s.statistic(self.statistic, kept)
+        for _, n, column in s.by_rung(values, kept):
             moments = at(n)
+            if self.at_most and column.size and not np.ptp(column):
+                # An event that was not seen here is taken to be as large as at the other rungs.
+                moments = moments._replace(jump=moments.jump or float(np.ptp(values[kept])))
             if self.wrong and column.size:
                 mean = min(moments.mean, column.mean()) if self.at_most else moments.mean
                 moments = moments._replace(mean=mean - CONTROL_SDS * (column.std() or abs(mean) or 1.0))

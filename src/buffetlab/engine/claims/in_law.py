@@ -128,6 +128,11 @@ class InLaw(Part):
                 finding.measures += marked(_notes(column, law), n=n, kind="note")
                 curves += _curves("statistic", n, column)
         finding.constants, finding.gaps = limits_of(self.constants, s), _gaps(s, scores, cells, kept)
+        if law.spacing and not law.shape and (rungs := Comparison(s.n, kept, s.risk)):
+            # The scores take a value that is close to an atom for the atom itself.
+            finding.gaps += rungs.gap(
+                "distance from the limit's atoms", law.off_lattice(rungs.at_ends(values)), 1
+            )
         if self.moments is not None and not (self.wrong and (cells or law.shape)):
             self._add_moments(ByMoments(s, finding, values, kept, self.moments, shift), law, cells, curves)
         return finding

@@ -109,6 +109,11 @@ class ToLimit(Part):
             )
         values = s.along_n(self.statistic, kept)
         gaps, (scale, has_unit) = values - limit, self._scale(s, values, limit, kept)
+        if not has_unit and (largest := _largest_error(np.abs(gaps / scale).T, kept.T)):
+            # Errors that are rare never reach `OWN_ERROR`, and must be halved all the same.
+            s = replace(
+                s, tolerances={**s.tolerances, "relative": s.tolerances["relative"] * largest / OWN_ERROR}
+            )
         shift = CONTROL_GAP * s.tolerances["relative"] * self.wrong
         errors = np.where(np.abs(gaps) <= ROUNDING * scale * has_unit, 0.0, gaps / scale) - shift
         finding = Finding("in probability", [], limits_of(self.constants, s), has_unit=has_unit)
@@ -136,7 +141,7 @@ class ToLimit(Part):
             if between is not None:
                 strays = rungs.at_ends(between) > s.tolerances["relative"]
                 finding.gaps += rungs.gap(
-                    "chance of leaving the tolerance before the next rung", 1.0 * strays, 1
+                    "chance of leaving the tolerance before the next rung", strays.astype(float), 1
                 )
         if self.moments is not None and (not shift or np.ptp(scale) == 0):
             offset = shift * finding.scale
@@ -193,18 +198,19 @@ def _typical(values: Floats, kept: NDArray[np.bool_]) -> float:
     return float(np.median(np.abs(values[kept]))) if kept.any() else 0.0
 
 
-def _own_unit(sizes: Floats, kept: NDArray[np.bool_]) -> float:
-    """The u for which E min(size/u, 1) is `OWN_ERROR` at the rung where it is largest. Rows are rungs.
+def _largest_error(sizes: Floats, kept: NDArray[np.bool_]) -> float:
+    """E min(size, 1) at the rung where it is largest. Rows are rungs."""
+    return float((np.minimum(sizes, 1.0).sum(axis=1, where=kept) / np.maximum(kept.sum(axis=1), 1)).max())
 
-    Where few paths have any error, it is half their share at most.
-    """
-    sizes, counts = np.where(kept, sizes, 0.0), np.maximum(kept.sum(axis=1), 1)
-    if not (finite := sizes[(sizes > 0) & (sizes < inf)]).size:
+
+def _own_unit(sizes: Floats, kept: NDArray[np.bool_]) -> float:
+    """That in which the largest error is `OWN_ERROR`, or half the share of paths with any if that is less."""
+    if not (finite := sizes[kept & (sizes > 0) & (sizes < inf)]).size:
         return 1.0
-    target = min(OWN_ERROR, ((sizes > 0).sum(axis=1) / counts).max() / 2)
+    target = min(OWN_ERROR, _largest_error(np.sign(sizes), kept) / 2)
 
     def excess(log_unit: float) -> float:
-        return log((np.minimum(sizes / exp(log_unit), 1.0).sum(axis=1) / counts).max() / target)
+        return log(_largest_error(sizes / exp(log_unit), kept) / target)
 
     low, high = log(finite.min()), min(log(finite.max()) + log(2 / OWN_ERROR), LARGEST_LOG)
     # Infinite errors are as large in any unit.
