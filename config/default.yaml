@@ -389,9 +389,22 @@ scenarios:
     c: 1
     followed: 0.05
     grid:
-      beta: [-0.5, 0, 0.25, 0.45, 0.5, 0.75]
+      beta: [-0.5, 0, 0.25, 0.45, 0.5]
       weights: [0.8, 1, 2]
     n: *followed
+    claims: [mean-lln]
+    required_n: true
+
+  strong-laws-constant-steep:
+    simulate: paths
+    alpha: 2
+    beta: 0.75
+    c: 1
+    followed: 1
+    grid:
+      weights: [0.8, 1, 2]
+    n: *followed
+    replicates: [500, 8000]
     claims: [mean-lln]
     required_n: true
 
@@ -597,7 +610,7 @@ open:
     <<: *power-tail
     dishes-clt: With no variance in the weights, the shape of L_n settles too slowly for a fall to be seen by n = 30,000.
   growth-heavy-followed: &few-paths
-    sampler-moments: These paths are too costly to draw the thousands that its tests need. Other scenarios check the same sampler.
+    sampler-moments: &costly These paths are too costly to draw the thousands that its tests need. Other scenarios check the same sampler.
   growth-infinite-variance-followed:
     <<: *few-paths
     dishes-lln: The worst later error is still above its tolerance at n = 30,000, and every weight must be drawn.
@@ -616,6 +629,9 @@ open:
     <<: *few-paths
     dishes-lln: At n = 10,000 there are too few dishes for the worst later error to be within 5%, and every tasting must be drawn.
   strong-laws-steep: *few-paths
+  strong-laws-constant-steep:
+    <<: *few-paths
+    dishes-exact: *costly
   map-random-negative-slow:
     interval-repaired: *no-spread
     mean-clt-corrected: *no-spread

@@ -101,7 +101,7 @@ def test_the_page_has_its_pictures_whatever_the_formats(tmp_path):
 def test_the_page_has_a_cell_for_each_row_of_evidence(result, saved):
     html = (saved / "results" / "report.html").read_text(encoding="utf-8")
     evidence = html.partition('id="paper:')[2].partition('id="constants"')[0]
-    assert len(re.findall(r"<td>[^<\s]", evidence)) == len(result.evidence)
+    assert len(re.findall(r"<td(?: class=.decides.)?>[^<\s]", evidence)) == len(result.evidence)
 
 
 def test_the_recorded_command_gives_the_same_evidence(tmp_path):
