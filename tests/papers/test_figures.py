@@ -150,10 +150,10 @@ def test_the_erratum_is_shown_beside_its_repair(outline):
     assert {"exact chance", "coverage, all paths", "coverage, given $L_n > 0$"} <= set(shown)
 
 
-def test_the_report_opens_with_the_five_answers_and_the_sticks(outline):
+def test_the_report_opens_with_the_six_answers_and_the_sticks(outline):
     answers = [answer for listed in outline.answers.values() for answer in listed]
-    first = ["dishes-lln", "dishes-clt", "mean-clt", "beta-hat", "interval-coverage", "stick-law"]
-    assert [answer.claim for answer in answers] == first
+    first = ["dishes-lln", "dishes-clt", "mean-clt", "dishes-clt-stable", "beta-hat", "interval-coverage"]
+    assert [answer.claim for answer in answers] == [*first, "stick-law"]
     assert all(answer.claim in answer.picture.claims for answer in answers)
 
 

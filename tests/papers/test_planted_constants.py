@@ -13,7 +13,7 @@ LIMIT = Parameters.limit.fget
 def verdicts(simulate, beta, weights, claims):
     entry = {"simulate": simulate, "alpha": 2, "beta": beta, "c": 1, "weights": weights, "horizon": 2}
     entry |= {"n": [10, 100], "replicates": 100, "claims": claims}
-    found = statements(tables_of({"scenarios": {"case": entry}}))
+    found = statements(tables_of({"scenarios": {"case": entry}})).query("claim in @claims")
     return set(zip(found.verdict, found.route, strict=True))
 
 

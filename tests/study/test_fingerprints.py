@@ -114,5 +114,5 @@ def test_no_paper_simulates_with_a_claim_or_measures_with_a_plot():
     simulating, measuring = names_behind("sampling_code"), names_behind("measuring_code")
     assert {"ibp", "kingman", "scenario.py"} <= simulating
     assert not simulating & {"claims", "claims.py", "measures.py", "measuring.py", *drawing}
-    assert {"measures.py", "checks.py"} <= measuring
-    assert not measuring & {"rule.py", "judging.py", *drawing}
+    assert {"measures.py", "rule.py", "checks.py"} <= measuring
+    assert not measuring & {"judging.py", *drawing}

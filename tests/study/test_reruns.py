@@ -26,7 +26,7 @@ def append_comment(path):
         ("home/tiny/coins/gaps.py", EVERYTHING),
         ("home/tiny/statements.py", MEASURING),
         ("clone/src/buffetlab/engine/claims/finite.py", MEASURING),
-        ("clone/src/buffetlab/engine/rule.py", JUDGING),
+        ("clone/src/buffetlab/engine/judging.py", JUDGING),
         ("clone/src/buffetlab/report/drawing.py", DRAWING),
         ("clone/src/buffetlab/plots/journal.mplstyle", {"draw": 1, "write_report": 1}),
         ("clone/src/buffetlab/inference/mixture/chains.py", {"write_report": 1}),
