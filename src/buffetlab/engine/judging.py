@@ -197,7 +197,7 @@ def _verdict_row(each: Measured, role: str, verdict: Verdict, of_controls: Famil
         "more_replicates": verdict.more_replicates,
         "larger_n": verdict.larger_n,
         "known_open": each.excuse if is_open else None,
-        "fails_on": _fails_on(findings, of_controls) if role == "control" and not is_open else None,
+        "fails_on": _fails_on(each, verdict, of_controls) if role == "control" and not is_open else None,
     }
 
 
@@ -234,9 +234,16 @@ def _onset(each: Measured, verdict: Verdict) -> tuple[float, str | None, str]:
     return n, method, f"The limit is of use {start}."
 
 
-def _fails_on(control: list[Finding], family: Family) -> str:
-    bare = [replace(finding, constants=[], by_moments=False) for finding in control]
-    return "samples" if decide(bare, family).word in FAILING else "constants"
+def _fails_on(each: Measured, control: Verdict, family: Family) -> str:
+    """Samples that are too far from the limit to pass the statement either have told nothing apart."""
+
+    def fails_bare(findings: list[Finding]) -> bool:
+        return decide([replace(f, constants=[], by_moments=False) for f in findings], family).word in FAILING
+
+    tells_apart = control.route != "constants" or (
+        fails_bare(each.control) and not fails_bare(each.statement)
+    )
+    return "samples" if tells_apart else "constants"
 
 
 def _evidence_rows(each: Measured, role: str, verdict: Verdict) -> Iterator[Row]:

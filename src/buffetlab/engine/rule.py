@@ -11,7 +11,7 @@ from typing import Literal
 from buffetlab.engine.gaps import RUNG_RATIO, Gap, critical, judged_rungs
 from buffetlab.engine.measures import FEWEST_VALUES, LEAST_POWER, Family, Finding, Measure
 from buffetlab.engine.scenario import MOST_REPLICATES
-from buffetlab.engine.settling import Limit
+from buffetlab.engine.settling import EXPONENTS, Limit
 
 type Word = Literal["supported", "undecided", "unreached", "contradicted"]
 type Route = Literal["exact", "direct", "moments", "constants", "samples"]
@@ -174,11 +174,8 @@ def _by_bounds(measures: list[Measure], gaps: list[Gap], finding: Finding) -> Ve
     top, judged = max(m.n for m in measures), judged_in(finding, measures)
     last = [m for m in measures if finding.at_each_n or m.n == top]
     deciding = [m for m in measures if m.n in judged] or last
-    worst, larger = max(deciding, key=_excess), RUNG_RATIO * top
-    rung = (
-        f"a rung at n = {short(larger)}"
-        + " and one past it, since the last is not judged," * finding.looks_ahead
-    )
+    worst = max(deciding, key=_excess)
+    rung, larger = _next_rung(top, finding.looks_ahead)
     if outside := [m for m in last if m.lower > m.tolerance]:
         worst = max(outside, key=_excess)
         why, n = (
@@ -203,7 +200,7 @@ def _by_bounds(measures: list[Measure], gaps: list[Gap], finding: Finding) -> Ve
     if _excess(worst) > 1:
         reason = f"{_reading(worst)}, but it may be off by {short(worst.upper)}"
         more = finding.replicates * max(_shortfall(m) for m in deciding if _excess(m) > 1)
-        if finding.at_each_n or _likely_distance(worst) < worst.tolerance / 2:
+        if finding.at_each_n or isnan(larger) or _likely_distance(worst) < worst.tolerance / 2:
             return Verdict("undecided", "direct", reason, worst, more_replicates=more)
         reason += f"; {rung} is the likeliest to settle it"
         return Verdict("undecided", "direct", reason, worst, more_replicates=more, larger_n=larger)
@@ -212,6 +209,12 @@ def _by_bounds(measures: list[Measure], gaps: list[Gap], finding: Finding) -> Ve
         factor = max(_shortfall_of_gap(gap, worst.risk) for gap in unsure)
         return Verdict("undecided", "direct", reason, worst, more_replicates=factor * finding.replicates)
     return Verdict("supported", "direct", _support(finding, judged, gaps, worst), max(last, key=_excess))
+
+
+def _next_rung(top: float, looks_ahead: bool) -> tuple[str, float]:
+    if (n := RUNG_RATIO * top) > 10.0 ** EXPONENTS[-1]:
+        return "a larger n, if there were one within reach,", nan
+    return f"a rung at n = {short(n)}" + " and one past it, since the last is not judged," * looks_ahead, n
 
 
 def _support(finding: Finding, judged: list[float], gaps: list[Gap], worst: Measure) -> str:
@@ -278,7 +281,7 @@ def _too_slow(gap: Gap, has_unit: bool) -> tuple[str, float]:
 def _extrapolated(before: float, last: float, left: float, wanted: float) -> float:
     """The power of ten at which a share `wanted` is left, if `left` was from one n to the other; or NaN."""
     exponent = ceil(log10(last) + log10(last / before) * log(wanted) / log(left))
-    return 10.0**exponent if exponent < 300 else nan
+    return 10.0**exponent if exponent < EXPONENTS[-1] else nan
 
 
 def _excess(measure: Measure) -> float:

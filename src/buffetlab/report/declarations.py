@@ -74,11 +74,11 @@ class StudyResults:
 
     @cached_property
     def evidence(self) -> pd.DataFrame:
-        """With the `distance` from the target, and its `verdict`, `route`, `outside` and `erratum`.
+        """With the `distance` from the target, and its verdict's `verdict`, `route`, `outside` and the like.
 
         It also has the columns of measures.csv, which take `measure` apart: `part`, `name` and `quantity`.
         """
-        judged = self.tables.verdicts[[*KEYS, "verdict", "route", "outside", "erratum"]]
+        judged = self.tables.verdicts[[*KEYS, "verdict", "route", "outside", "erratum", "known_open"]]
         table = self.tables.evidence.merge(judged, on=KEYS, how="left")
         table = table.merge(self.tables.measures, on="measure", how="left")
         return self._joined(table.assign(distance=(table.estimate - table.target).abs()))

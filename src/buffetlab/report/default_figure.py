@@ -13,6 +13,7 @@ lazy from matplotlib.axes import Axes
 
 from buffetlab.base.errors import counted
 from buffetlab.engine.claims.claim import Claim
+from buffetlab.engine.judging import records
 from buffetlab.engine.rule import SEVERITY
 from buffetlab.plots import panels
 from buffetlab.report import drawing
@@ -69,11 +70,11 @@ def default_data(claim: str, results: StudyResults) -> pd.DataFrame | None:
 
 
 def _worst(claim: str, rows: pd.DataFrame, results: StudyResults) -> tuple[str, str]:
-    """Inside the hypotheses if it can be. Of equal verdicts, the first scenario in the config."""
+    """Inside the hypotheses and not known to be open, if it can be. Of equal verdicts, the first."""
     judged = rows.drop_duplicates("scenario")
     ranks = [
-        (pd.isna(row.outside), SEVERITY.index(row.verdict) if row.verdict in SEVERITY else -1)
-        for row in judged.itertuples()
+        (pd.isna(row.outside), pd.isna(row.known_open), SEVERITY.index(row.verdict))
+        for row in records(judged)
     ]
     scenario = judged.scenario.iloc[ranks.index(max(ranks))]
     verdicts, here = results.tables.verdicts, rows[rows.scenario == scenario]

@@ -98,9 +98,8 @@ def package_files() -> list[Path]:
 
 # Tables on disk.
 
-TEXT = (
-    "claim scenario group model about label outside control erratum title source statement paper known_open"
-)
+TEXT = "claim scenario group model about label outside control erratum title source statement paper"
+TEXT += " known_open of"
 # A constant is compared to five digits or more, and a parameter is kept as it was given.
 DIGITS = {"constants": 9, "scenarios": 12}
 

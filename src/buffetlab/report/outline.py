@@ -113,8 +113,11 @@ class Standing:
                 return f"{row.measure} off by {distance} at {at(row.n)}, against a tolerance of {tolerance}"
             return str([*rows.reason, *self.errata.reason, *self.outside.reason, ""][0])
         keys = ["claim", "scenario", "role"]
-        rows = evidence.merge(self.inside[[*keys, "route"]], on=keys).dropna(subset="estimate")
-        slow, count = rows.route == "moments", self.inside.scenario[self.inside.route == "moments"].nunique()
+        rows = evidence.merge(self.counted[[*keys, "route"]], on=keys).dropna(subset="estimate")
+        slow, count = (
+            rows.route == "moments",
+            self.counted.scenario[self.counted.route == "moments"].nunique(),
+        )
         own = _reading(rows[rows.kind.isin(["limit", "exact"])], measure)
         if not count:
             return own
