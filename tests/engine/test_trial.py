@@ -54,6 +54,7 @@ def test_a_process_that_does_not_draw_from_rng_is_refused(case):
 SOUND = {
     "no randomness": lambda rng, shape: np.zeros(shape),
     "a rare event": lambda rng, shape: rng.random(shape) < 1 / 32,
+    "a tiny spread": lambda rng, shape: 1 + 1e-12 * rng.random(shape),
     "a child of rng": lambda rng, shape: rng.spawn(1)[0].normal(size=shape),
     "a seed drawn from rng": lambda rng, shape: np.random.default_rng(rng.integers(2**63)).normal(size=shape),
 }

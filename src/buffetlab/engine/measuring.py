@@ -25,6 +25,8 @@ TRIAL_REPLICATES = 16
 ABOUT_A_CLAIM = ("title", "source", "statement", "paper")
 # A column of rare events can repeat by chance, but not under this many other streams.
 OTHER_STREAMS = 6
+# Threads may add in another order each time, which moves a sum by less than this share.
+REORDERED_SUMS = 1e-9
 # A case cannot know how many exact tests the run has, so it draws enough for a study of twenty times ours.
 MOST_TESTS = 200_000
 
@@ -214,7 +216,7 @@ def _drawn_from_rng(scenario: Scenario, case: str, size: int) -> Columns:
     # With rng untouched, a whole block will show whether something rare is random all the same.
     is_used = repr(given.bit_generator.state) != repr(rng(0).bit_generator.state) or _has_spawned(given)
     first = columns if is_used else scenario.block(case, rng(0), size := BLOCK)
-    if changed := first.keys() - _repeated(first, scenario.block(case, rng(0), size)):
+    if changed := first.keys() - _repeated(first, scenario.block(case, rng(0), size), REORDERED_SUMS):
         raise refused(f"the same rng gave other values of {min(changed)!r}, so it ignores rng")
     stuck = {
         name for name, values in first.items() if (np.fmax.reduce(values) > np.fmin.reduce(values)).any()
@@ -231,13 +233,9 @@ def _has_spawned(rng: np.random.Generator) -> bool:
     return bool(getattr(rng.bit_generator.seed_seq, "n_children_spawned", 0))
 
 
-def _repeated(first: Columns, second: Columns) -> set[str]:
-    return {name for name in first.keys() & second.keys() if _same(first[name], second[name])}
-
-
-def _same(first: NDArray[Any], second: NDArray[Any]) -> bool:
-    """Threads may sum in another order."""
-    return np.allclose(first, second, rtol=1e-9, atol=0, equal_nan=True)
+def _repeated(first: Columns, second: Columns, slack: float = 0.0) -> set[str]:
+    shared = first.keys() & second.keys()
+    return {name for name in shared if np.allclose(first[name], second[name], slack, 0, equal_nan=True)}
 
 
 def _measured(scenario: Scenario, case: str, claim: Claim, **loaded: Any) -> Measured:
