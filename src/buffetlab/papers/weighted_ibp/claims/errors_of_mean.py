@@ -164,15 +164,19 @@ def bias_constant(s: Setting, name: str, share: float, exactly: Exactly, values:
     ]
 
 
+def _mean_estimate(s: Setting, factor: Factor, n: float) -> float:
+    """E[factor(κ̂) (ΣK²/n − K̄²)]. The factors are linear in κ̂, so it needs only these two means."""
+    plain, weighted = s.exact.spread(n).value, s.exact.weighted_spread(n).value
+    return plain * factor(weighted / plain) if plain > 0 else 0.0
+
+
 def _about_z(s: Setting, subject: str, name: str, error: Floats, exactly: Exactly, factor: Factor) -> Error:
     """Each rung n tests the variance up to the horizon m, which is less by κ n/m: (11) of docs/proof.md."""
     kappa = sample_kappa(s)
     values, share = np.sqrt(s.n) * error, s.n / s.horizon(0)
 
     def moments(n: float) -> bl.Moments:
-        # The factors are linear in κ̂, so their exact mean needs only these two.
-        plain, weighted = s.exact.spread(n).value, s.exact.weighted_spread(n).value
-        mean = plain * factor(weighted / plain) - weighted * n / s.horizon(n) if plain > 0 else 0.0
+        mean = _mean_estimate(s, lambda kappa: factor(kappa) - kappa * n / s.horizon(n), n)
         return root_n_moments(s, exactly, n)._replace(limit_variance=mean)
 
     variance = np.maximum(factor(kappa) - kappa * share, 0.0) * spread(s)
@@ -237,13 +241,18 @@ def corrected_error(s: Setting, factor: Factor = sigma_factor) -> Error:
     centre, variance = stated.corrected_mean(s.n, s.beta, s["L"], s["K_mean"], spread(s), s["R_mean"], kappa)
     values = np.sqrt(s.n) * (centre - s["Z"])
     variance = s.n * variance + (factor(kappa) - sigma_factor(kappa)) * spread(s)
-    if isfinite(s.kappa) and not s.constant and not s.is_trial:
-        variance = variance * [
-            exactly(n, s.horizon(n)).variance / exactly(n, inf).variance for n in s.n.tolist()
-        ]
+
+    def by_horizon(n: float) -> float:
+        is_cut = isfinite(s.kappa) and s.horizon(n) < inf and not s.is_trial
+        return exactly(n, s.horizon(n)).variance / exactly(n, inf).variance if is_cut else 1.0
+
+    variance = variance * list(map(by_horizon, s.n.tolist()))
 
     def moments(n: float) -> bl.Moments:
-        if n in s.n:
+        if s.beta <= 0:
+            # Here many paths have a variance near 0, beside which the noise of a sample mean would be large.
+            typical = _mean_estimate(s, factor, n) * by_horizon(n)
+        elif n in s.n:
             typical = float(variance[:, s.n == n].mean())
         else:
             totals = s.exact.dishes(n).mean, 0.0, s.exact.spread(n).value, s.theory.r, s.kappa
