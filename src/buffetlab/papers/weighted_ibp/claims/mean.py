@@ -314,7 +314,9 @@ def _early_and_late(s: Setting) -> dict[str, Any]:
     if "K_mean" not in s:
         return variables
     variables |= {} if s.fixed else {"R_1": s["R_first"]}
-    return variables | {"Z": _z(s), "σ": spread(s)[:, -1]}
+    # An event must stay put as n grows. One read at the last rung would pull hardest on that very rung.
+    before = max(len(s.n) - 2, 0)
+    return variables | {"Z": s["Z" if "Z" in s else "K_next"][:, before], "σ": spread(s)[:, before]}
 
 
 def _stable(
@@ -328,7 +330,8 @@ def _stable(
         lambda s: statement_of(s, stable_given=_early_and_late(s)),
         title=f"{plain.title} is stable",
         statement=f"The convergence is stable: {subject} tends to $N(0, 1)$ within each tercile of "
-        r"$K_1$ and $L_{10}$, and where whole paths are drawn, of $R_1$, $Z$ and $Q - Z^2$.",
+        r"$K_1$ and $L_{10}$, and where whole paths are drawn, of $R_1$, $Z$ and $Q - Z^2$. "
+        "A limit that is not drawn is estimated at the rung before the last.",
         source=plain.source,
         paper=plain.paper,
         processes=plain.processes,
