@@ -57,7 +57,7 @@ def _tastings(s: Setting) -> Iterator[tuple[str, Check]]:
     def square(n: float) -> tuple[float, float]:
         mean, (value, error) = exact.mean(n), exact.spread(n)
         return (
-            value + mean.variance + mean.mean** 2,
+            value + mean.variance + mean.mean**2,
             error + mean.variance_error + 3 * mean.mean * mean.mean_error,
         )
 
