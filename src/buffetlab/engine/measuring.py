@@ -218,9 +218,9 @@ def _drawn_from_rng(scenario: Scenario, case: str, size: int) -> Columns:
     first = columns if is_used else scenario.block(case, rng(0), size := BLOCK)
     if changed := first.keys() - _repeated(first, scenario.block(case, rng(0), size), REORDERED_SUMS):
         raise refused(f"the same rng gave other values of {min(changed)!r}, so it ignores rng")
-    stuck = {
-        name for name, values in first.items() if (np.fmax.reduce(values) > np.fmin.reduce(values)).any()
-    }
+    least = {name: np.fmin.reduce(values) for name, values in first.items()}
+    greatest = {name: np.fmax.reduce(values) for name, values in first.items()}
+    stuck = first.keys() - _repeated(least, greatest, REORDERED_SUMS)
     for key in range(1, OTHER_STREAMS + 1):
         stuck &= _repeated(first, scenario.block(case, rng(key), size)) if stuck else set()
     if stuck:
