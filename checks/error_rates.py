@@ -42,6 +42,12 @@ TO_ZERO = bl.converges_to("x", lambda s: s["X"] / s.n**0.5, 0)
 NOT_TO_ZERO = bl.converges_to("x", lambda s: 0.001 + s["X"] / s.n**0.5, 0)
 RARE = bl.has_moments("x", lambda s: s["X"] > stats.norm.isf(0.001), 0.0006, at_most=True)
 LOGNORMAL = bl.has_moments("x", lambda s: np.exp(s["X"]), (np.e**0.5, np.e**2 - np.e))
+THINNING = bl.converges_to(
+    "x",
+    lambda s: np.sign(s["X"]) * np.log(s.n) ** 0.5 * (abs(s["X"]) > stats.norm.isf(0.5 / np.log(s.n))),
+    0,
+    moments=(0, 1),
+)
 LAWS = {
     "The limit itself": (in_law(0), "contradicted"),
     "The same, with its exact moments": (in_law(0, exactly=True), "contradicted"),
@@ -63,6 +69,8 @@ LAWS = {
     "An exact law, off by 0.1 sd": (bl.has_law("x", lambda s: s["X"], stats.norm(0.1)), "supported"),
     "A chance of 0.001, called at most 0.0006": (RARE, "supported"),
     "The exact moments of a lognormal variable": (LOGNORMAL, "contradicted"),
+    "Variance stuck 8.1% high": (in_law(0, 1.081), "supported"),
+    "A variance carried by one path in log n": (THINNING, "contradicted"),
 }
 
 

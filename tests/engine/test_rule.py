@@ -121,6 +121,10 @@ def in_unit(u):
     def between(s):
         return -np.abs(error(s)), np.abs(error(s))
 
+    def identity(s):
+        return u * ((s["X"] + s["U"]) - s["X"] - s["U"])
+
+    allowed = bl.Moments(0, 0, mean_error=1e-12 * u)
     atoms = stats.rv_discrete(values=([0, u], [0.5, 0.5]))
     return {
         "supported": [
@@ -138,9 +142,19 @@ def in_unit(u):
             bl.has_moments("moments", lambda s: u * s["X"], (0, u**2)),
             bl.has_moments("unseen at last", lambda s: u * (s["U"] < 100 / s.n), 0.02 * u, at_most=True),
             bl.has_moments("loose", rare, 0.01 * u, at_most=True),
+            bl.has_moments("exactly 0", lambda s: u * (s["X"] - s["X"]), (0, 0)),
+            bl.has_moments("rounding allowed", identity, allowed),
+            bl.has_moments("rounding beside a mean", lambda s: u + identity(s), (u, 0)),
+            bl.has_moments(
+                "rounding at one rung",
+                lambda s: identity(s) + u * s["X"] * (s.n > FAR[0]),
+                lambda n: (0, u**2 * (n > FAR[0])),
+            ),
+            bl.converges_to("rounding in a limit", lambda s: u + identity(s), u, moments=(0, 0)),
         ],
         "undecided": [
             bl.converges_to("seldom but for ever", lambda s: u * (s["U"] < 5e-4), 0),
+            bl.has_moments("rounding or not", identity, (0, 0)),
             bl.has_moments("tight", rare, 0.002 * u, at_most=True),
             bl.has_moments("unseen", lambda s: u * (s["U"] < 1e-9), 1e-9 * u),
             bl.has_moments("unseen moments", lambda s: u * (s["U"] < 1e-9), (1e-9 * u, 1e-9 * u**2)),
@@ -155,6 +169,8 @@ def in_unit(u):
             bl.has_moments("constant", lambda s: u * s["X"], 0, constants=[bl.Constant("c", 0, lambda n: u)]),
             bl.has_moments("too low", rare, 0.0005 * u, at_most=True),
             bl.has_moments("not constant", lambda s: u + 1e-3 * u * s["X"], (u, 0)),
+            bl.has_moments("past rounding", lambda s: 1e-9 * u * s["X"], allowed),
+            bl.has_moments("an event that happens", lambda s: u * s["X"] > 3 * u, (0, 0)),
         ],
     }
 
@@ -240,7 +256,16 @@ def test_a_variance_that_cancels_to_below_zero_is_lost_precision():
     assert statement.verdict == "supported" and "precision" in statement.reason
 
 
+def thinning(s):
+    """Its variance is 1 at every n, and it is 0 on all but one path in log n."""
+    return np.sqrt(np.log(s.n)) * np.sign(s["U"] - 0.5) * (abs(2 * s["U"] - 1) < 1 / np.log(s.n))
+
+
 RARE_PATHS = {
+    "still common": bl.converges_to("x", thinning, 0, moments=(0, 1)),
+    "still common, in law": bl.converges_in_law(
+        "x", lambda s: s["X"] + thinning(s), stats.norm(), moments=(0, 2)
+    ),
     "to 0": bl.converges_to("x", lambda s: s.n * (s["U"] < 1 / s.n), 0, moments=lambda n: (1, n - 1)),
     "in law": bl.converges_in_law(
         "x",
@@ -257,6 +282,16 @@ def test_moments_that_rare_paths_carry_refute_nothing_even_if_the_samples_bear_t
     assert statement.verdict in ("undecided", "unreached") and "rare paths" in statement.reason
 
 
+@pytest.mark.parametrize("moments", [(0.5, 1), (0, 0.5)])
+def test_no_rare_paths_explain_a_wrong_mean_under_a_bounded_variance_or_a_variance_that_is_too_low(moments):
+    mean, variance = moments
+    claim = bl.converges_in_law(
+        "x", lambda s: mean + np.sqrt(variance) * thinning(s), stats.norm(), moments=moments
+    )
+    statement, _ = judged(claim, replicates=200)
+    assert statement.verdict == "contradicted" and "rare paths" not in statement.reason
+
+
 def test_a_few_infinite_values_do_not_stop_a_discrete_limit():
     law = stats.poisson(1)
     claim = bl.converges_in_law(
@@ -269,7 +304,8 @@ def test_a_wrong_constant_that_settles_before_the_loss_is_still_contradicted():
     claim = bl.converges_in_law(
         "x", lambda s: 1.01 * s["X"], stats.norm(), moments=lambda n: (0, 1.0201 if n < 1e17 else 3.0)
     )
-    assert judged(claim)[0].verdict == "contradicted"
+    statement, _ = judged(claim)
+    assert statement.verdict == "contradicted" and "unless rare paths" in statement.reason
 
 
 ADVISED = {

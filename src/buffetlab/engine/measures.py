@@ -58,6 +58,8 @@ type Kind = Literal["limit", "shape", "exact", "samples", "note"]
 RISK = 0.01
 # Below this, bounds that are normal in the number of replicates cannot be trusted.
 FEWEST_VALUES = 30
+# The note on a statistic that should be exactly 0, and has no unit by which to tell whether it is.
+UNEXPLAINED = "largest size"
 
 
 class Measure(NamedTuple):
@@ -313,8 +315,8 @@ class Finding:
     """The typical scale of an error."""
     has_unit: bool = True
     """False if that scale comes from the errors themselves, so that only their fall means anything."""
-    in_far_tail: float = 0.0
-    """The share of the variance at the largest n that lies in a few far values."""
+    shows_rare_paths: bool = False
+    """Whether a few far values carry much of the variance, or carry more of it as n grows."""
     lost_at: float = nan
     """The first rung at which the exact moments have lost their precision."""
     part: str = ""

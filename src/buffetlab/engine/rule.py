@@ -9,7 +9,7 @@ from math import ceil, floor, inf, isfinite, isnan, log, log10, nan
 from typing import Literal
 
 from buffetlab.engine.gaps import RUNG_RATIO, Gap, critical, judged_rungs
-from buffetlab.engine.measures import FEWEST_VALUES, LEAST_POWER, Family, Finding, Measure
+from buffetlab.engine.measures import FEWEST_VALUES, LEAST_POWER, UNEXPLAINED, Family, Finding, Measure
 from buffetlab.engine.scenario import MOST_REPLICATES
 from buffetlab.engine.settling import EXPONENTS, Limit
 
@@ -21,8 +21,6 @@ ROUTES = ("exact", "direct", "moments", "constants", "samples")
 FAILING = ("unreached", "contradicted")
 # Advice for a figure that cannot be computed: this many times the replicates, which halves every error.
 MORE = 4
-# An exponential law has 0.18 of its variance in the far tail. With more, rare paths may carry the moments.
-LIGHT_TAIL = 0.25
 
 
 @dataclass(frozen=True)
@@ -105,6 +103,10 @@ def _decide_part(finding: Finding, family: Family) -> Verdict:
     if rejected := [m for m in exact if family.rejects(m)]:
         worst = min(rejected, key=lambda m: (m.p_value, -_excess(m)))
         return Verdict("contradicted", "exact", f"an exact test rejects: {_rejection(worst)}", worst)
+    if unexplained := [m for m in finding.of_kind("note") if m.quantity == UNEXPLAINED]:
+        worst = max(unexplained, key=lambda m: m.estimate)
+        reason = f"{_at(worst)} is {short(worst.estimate)}, and not 0. {_NO_UNIT}"
+        return Verdict("undecided", "exact", reason, worst)
     agree = finding.by_moments and all(limit.standing == "agrees" for limit in finding.constants)
     # A gap that the moments explain needs no fall, so then it is that of the shape which must.
     gaps = [gap for gap in finding.gaps if gap.kind == ("shape" if agree and shapes else "limit")]
@@ -117,17 +119,19 @@ def _decide_part(finding: Finding, family: Family) -> Verdict:
     top = [m for m in finding.of_kind("samples") if m.n == max(each.n for each in finding.measures)]
     borne_out = len(top) > 1 and all(_excess(m) <= 1 for m in top)
     more = MORE * finding.replicates
-    if differing := sorted(
-        (c for c in finding.constants if c.standing == "differs"), key=lambda c: c.implied
-    ):
-        reason = _difference(differing[0])
-        is_light = finding.in_far_tail <= LIGHT_TAIL
-        if (borne_out and is_light) or not differing[0].implied:
+    if differing := [c for c in finding.constants if c.standing == "differs"]:
+        limit = min(differing, key=lambda c: c.rare_paths_may_carry)
+        reason = _difference(limit)
+        if not limit.rare_paths_may_carry:
             return Verdict("contradicted", "constants", reason, own.measure)
-        reason += "; that refutes the limit only if no rare paths carry the moments"
+        reason += "; that refutes the limit unless rare paths carry the moments"
+        if finding.shows_rare_paths:
+            reason, more = f"{reason}, and the samples suggest that they do", nan
+        elif borne_out:
+            return Verdict("contradicted", "constants", f"{reason}, and the samples show none", own.measure)
         if own.word == "unreached":
             return replace(own, reason=reason)
-        return Verdict("undecided", own.route, reason, own.measure, more_replicates=more if is_light else nan)
+        return Verdict("undecided", own.route, reason, own.measure, more_replicates=more)
     if unsettled := [
         c for c in finding.constants if c.standing == "unsettled" and (c.lost or own.word != "supported")
     ]:
@@ -167,6 +171,10 @@ def _by_power(tests: list[Measure], family: Family, finding: Finding) -> Verdict
     return Verdict("undecided", "exact", reason, weakest, power, 1.25 * factor * finding.replicates)
 
 
+_NO_UNIT = (
+    "The claim is false unless that is rounding, which no mean or variance of 0 can tell. "
+    "Say how much to allow, as in Moments(0, 0, mean_error=1e-12)"
+)
 _TOO_FEW = f"it needs at least {FEWEST_VALUES} values that vary, so more replicates or a commoner event"
 
 

@@ -42,8 +42,8 @@ class Limit(NamedTuple):
     estimate: float = nan
     low: float = nan
     high: float = nan
-    implied: bool = False
-    """The claim does not state it: it follows from the limit only if no rare paths carry the moments."""
+    rare_paths_may_carry: bool = False
+    """The claim does not state it, and it follows from the limit only by uniform integrability."""
     lost: bool = False
     """The formula loses its precision past `n`."""
 

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from buffetlab.base.errors import InputError
 from buffetlab.engine.claims.claim import Samples, Values, evaluated
-from buffetlab.engine.gaps import critical
+from buffetlab.engine.gaps import Comparison, critical
 from buffetlab.engine.measures import (
     RISK,
+    UNEXPLAINED,
     UNSEEN_SDS,
     Finding,
     Measure,
@@ -36,6 +37,10 @@ GUARD = 1000
 INFORMATIVE = 100
 # Values further out than this many standard deviations are the far tail.
 FAR_TAIL = 4.0
+# An exponential law has 0.18 of its variance in the far tail. With more, rare paths may carry the moments.
+LIGHT_TAIL = 0.25
+# Values within this many standard deviations are the bulk.
+BULK = 2.0
 # As good as no limit on where unseen values lie, in standard deviations.
 FAR = 1e9
 # A jump of this size, in standard deviations or as a share of the variance, is lost precision.
@@ -54,7 +59,7 @@ class Moments(NamedTuple):
     limit_variance: float = nan
     """Where the limit has a random variance: the exact mean, at this n, of what stands for it."""
     jump: float = 0.0
-    """How far one rare event can move the statistic, if that is more than six standard deviations."""
+    """How far one rare event can move the statistic. Six standard deviations are always allowed for."""
     on_all_paths: bool = False
     """They are not conditional on the claim's `given`, off which the statistic must then vanish."""
 
@@ -132,6 +137,12 @@ def moments_at(source: Any, s: Samples, n: float, shift: float = 0.0) -> Moments
     return moments._replace(mean=moments.mean - shift)
 
 
+def unit_of(moments: Callable[[float], Moments], n: Floats, known: float = 0.0) -> float:
+    """The least size that the moments give the statistic at any rung, or `known`; 0 if there is none."""
+    sizes = (max(abs(at.mean), sqrt(max(0.0, at.variance)), at.jump) for at in map(moments, map(float, n)))
+    return min((size for size in (*sizes, known) if 0 < size < inf), default=0.0)
+
+
 def add_tests(finding: Finding, tests: list[Measure], moments: Callable[[float], Moments], n: float) -> None:
     """Unless they would reject moments that have lost their precision on the way to n."""
     if moments(n) is LOST or (any(test.p_value < RISK for test in tests) and _is_lost(moments, n)):
@@ -163,16 +174,21 @@ def _is_lost(moments: Callable[[float], Moments], n: float) -> bool:
 
 
 def moment_tests(
-    values: Floats, moments: Moments, tolerances: Mapping[str, float], at_most: bool = False
+    values: Floats, moments: Moments, tolerances: Mapping[str, float], unit: float, at_most: bool = False
 ) -> list[Measure]:
-    """The sample's mean in standard deviations, and its variance as a ratio, against the exact ones."""
+    """The sample's mean in standard deviations, and its variance as a ratio, against the exact ones.
+
+    `unit` tells rounding from a departure where both moments are 0. With none, a departure is only noted.
+    """
     if not isfinite(moments.mean) or moments.mean_error == inf or not values.size:
         return []
     gaps = values - moments.mean
     slack = np.nan_to_num(moments.mean_error) + ROUNDING * abs(moments.mean)
     if moments.variance == 0:
+        if not unit and isnan(moments.mean_error) and 0 < (largest := float(np.abs(gaps).max())) < inf:
+            return [Measure(UNEXPLAINED, values.size, estimate=largest, kind="note")]
         # Only a variance of 0 rules out values that were not seen.
-        differs = (np.abs(gaps) > slack + ROUNDING).astype(float)
+        differs = (np.abs(gaps) > slack + ROUNDING * unit).astype(float)
         return [mean_test(differs, tolerances["effect"], "share off the exact value", 0.0, 0.0, (0.0, 0.0))]
     known, varies = moments.variance < inf, bool(np.ptp(values) > 0)
     jump = max(moments.jump, _least_jump(values, moments))
@@ -235,15 +251,11 @@ class ByMoments:
         self.s, self.finding, self.values, self.kept = s, finding, values, kept
         self.at = cache(partial(moments_at, source, s, shift=shift))
         tolerances = {**s.tolerances, "effect": s.tolerances["mean"]}
+        unit = unit_of(self.at, s.n[kept.any(axis=0)], finding.scale * finding.has_unit)
         for rung, n, column in s.by_rung(values, kept):
             tested = values[:, rung] if self.at(n).on_all_paths else column
-            add_tests(
-                finding, marked(moment_tests(tested, self.at(n), tolerances), kind="samples"), self.at, n
-            )
-        if (last := values[:, -1][kept[:, -1]]).size and (
-            total := (squares := squared_deviations(last)).sum()
-        ) > 0:
-            finding.in_far_tail = float(squares[squares > FAR_TAIL**2 * total / last.size].sum() / total)
+            tests = [m for m in moment_tests(tested, self.at(n), tolerances, unit) if m.kind == "exact"]
+            add_tests(finding, marked(tests, kind="samples"), self.at, n)
 
     def tend_to(self, mean: float, variance: float | None, scale: float = 1.0) -> None:
         """A claim's own constants may settle sooner, and stand in for these unless one is plainly missed.
@@ -252,11 +264,31 @@ class ByMoments:
         """
         own, sd = bool(self.finding.constants), sqrt(variance or 0.0) or scale
         implied = _implied(self.at, mean, variance, self.values[:, -1][self.kept[:, -1]])
-        for constant, unit in zip(implied, (max(abs(implied[0].stated), sd), sd**2), strict=True):
-            tolerance = CONSTANT_TOLERANCE * unit * (GUARD if own else 1)
-            limit = replace(constant, tolerance=tolerance).on(self.s, unit)
+        first, second = (
+            replace(constant, tolerance=CONSTANT_TOLERANCE * unit * (GUARD if own else 1)).on(self.s, unit)
+            for constant, unit in zip(implied, (max(abs(implied[0].stated), sd), sd**2), strict=True)
+        )
+        # Under a bounded variance the mean must follow a limit. By Fatou's lemma a variance cannot end below.
+        is_bounded = variance is not None and second.standing != "unsettled" and isfinite(second.computed)
+        binding = is_bounded, is_bounded and second.computed < second.stated
+        for limit, binds in zip((first, second), binding, strict=True):
             if not own or limit.standing == "differs":
-                self.finding.constants.append(limit._replace(implied=True))
+                self.finding.constants.append(limit._replace(rare_paths_may_carry=not binds))
+        if "differs" in (first.standing, second.standing):
+            self.finding.shows_rare_paths = self._has_heavy_tail() or self._bulk_shrinks()
+
+    def _has_heavy_tail(self) -> bool:
+        squares = squared_deviations(self.values[:, -1][self.kept[:, -1]])
+        far = squares[squares * squares.size > FAR_TAIL**2 * squares.sum()]
+        return bool(far.sum() > LIGHT_TAIL * squares.sum())
+
+    def _bulk_shrinks(self) -> bool:
+        """Paths that are still common, but on their way to being rare, take ever more of the variance."""
+        if not (rungs := Comparison(self.s.n, self.kept, self.s.risk)):
+            return False
+        means, variances = np.transpose([self.at(n)[:2] for n in rungs.n])[..., None]
+        squares = np.fmin((rungs.at_ends(self.values) - means) ** 2 / variances, BULK**2)
+        return any(gap.margin(1.0) > critical(RISK) for gap in rungs.gap("the bulk's variance", squares, 1))
 
     def standardise(self, centre: float, variances: Floats, compare: Compare, project: bool) -> Floats:
         """`centre` and each path's `variances` are the limit's. Gives the standardised values, or NaN."""

@@ -100,18 +100,15 @@ class Covers(Part):
         finding = Finding(mode, [], limits_of(self.constants, s), at_each_n=self.at_each_n)
         shown = min(self.levels, key=lambda level: abs(level - SHOWN_LEVEL))
         ends = {level: self._ends(s, level, target, kept) for level in self.levels}
+        hits = {level: (low <= 0) & (high >= 0) for level, (low, high) in ends.items()}
         for rung, n, _ in s.by_rung(target, kept):
-            about = {level: [end[:, rung][kept[:, rung]] for end in pair] for level, pair in ends.items()}
-            hits = {level: (low <= 0) & (high >= 0) for level, (low, high) in about.items()}
-            finding.measures += marked(_shares(s, hits), n=n)
+            here = kept[:, rung], rung
+            finding.measures += marked(_shares(s, {level: hit[here] for level, hit in hits.items()}), n=n)
             if curves is not None and n == s.n[-1]:
-                curves.append(
-                    {"curve": "intervals", "n": n, "level": shown} | ranked_intervals(*about[shown])
-                )
+                intervals = ranked_intervals(*(end[here] for end in ends[shown]))
+                curves.append({"curve": "intervals", "n": n, "level": shown} | intervals)
         if not self.at_each_n:
-            finding.gaps += _gaps(
-                s, {level: (low <= 0) & (high >= 0) for level, (low, high) in ends.items()}, kept
-            )
+            finding.gaps += _gaps(s, hits, kept)
         if self.moments is not None:
             low, high = ends[shown]
             variances = ((high - low) / (2 * _quantile(shown))) ** 2
