@@ -83,3 +83,7 @@ def test_the_deciding_figure_is_that_of_the_evidence_at_the_largest_n(result):
     assert f"standardised KS {last['slow', 'standardised KS']:.2g}" in found["slow"]
     both = Standing.of(result.verdicts, ["clt", "slow"]).deciding(evidence)
     assert both.startswith(f"KS up to {last['slow', 'KS']:.2g}")
+    verdicts = result.verdicts.astype({"known_open": object})
+    verdicts.loc[verdicts.claim == "slow", ["verdict", "known_open"]] = "undecided", "It is too slow."
+    with_open = Standing.of(verdicts, ["clt", "slow"]).deciding(evidence)
+    assert with_open == f"KS up to {last['slow', 'KS']:.2g} at $n = 10^{{6}}$"

@@ -104,7 +104,7 @@ class Standing:
         return span + (f"; unknown in {unknown}" if unknown else "")
 
     def deciding(self, evidence: pd.DataFrame, measure: str | None = None) -> str:
-        """The figure behind the verdict, at each scenario's largest n; or the reason for a bad one."""
+        """The figure behind the verdict, at each scenario's largest n, open ones too; or a bad one's reason."""
         if self.verdict != "supported":
             rows = self.inside[self.inside.verdict == self.verdict]
             if self.verdict != "contradicted" and len(rows) and (rows.distance > rows.tolerance).all():
@@ -113,16 +113,14 @@ class Standing:
                 return f"{row.measure} off by {distance} at {at(row.n)}, against a tolerance of {tolerance}"
             return str([*rows.reason, *self.errata.reason, *self.outside.reason, ""][0])
         keys = ["claim", "scenario", "role"]
-        rows = evidence.merge(self.counted[[*keys, "route"]], on=keys).dropna(subset="estimate")
-        slow, count = (
-            rows.route == "moments",
-            self.counted.scenario[self.counted.route == "moments"].nunique(),
-        )
+        rows = evidence.merge(self.inside[keys], on=keys).dropna(subset="estimate")
         own = _reading(rows[rows.kind.isin(["limit", "exact"])], measure)
-        if not count:
+        if not len(slow := self.inside.query("verdict == 'supported' and route == 'moments'")):
             return own
-        shape = _reading(rows[slow & (rows.kind == "shape")], measure and f"standardised {measure}")
-        by_moments = f"in {counted(count, 'slow scenario')}, exact moments tend to the stated constants"
+        shapes = rows[rows.kind == "shape"].merge(slow[keys], on=keys)
+        shape = _reading(shapes, measure and f"standardised {measure}")
+        where = counted(slow.scenario.nunique(), "slow scenario")
+        by_moments = f"in {where}, exact moments tend to the stated constants"
         return f"{own}; {by_moments}" + (f", with {shape}" if shape else "")
 
 
