@@ -15,6 +15,9 @@ scenarios:
   sticks:
     {simulate: sticks, prior: {pitman-yor: 1}, n: [1, 2, 20], replicates: 30000,
      claims: [stick-law, stick-pitman-yor]}
+  power-tail:
+    {simulate: paths, alpha: 2, beta: 0.25, c: 1, weights: {pareto: [1, 1.8]}, n: [10, 100], replicates: 4000,
+     claims: [prediction-clt]}
   # The next two have the models and ladders of the default study's mean-two-point and map-random-top.
   tasted:
     {simulate: paths, alpha: 2, beta: 0.25, c: 1, weights: {equally-likely: [0.5, 2]}, horizon: 2, n: [30, 300, 3000],

@@ -107,6 +107,11 @@ FAULTS = {
         "tasted",
         {"sampler-moments"},
     ),
+    "the same where the weights have no variance": (
+        ("models/ibp/model.py", "sums[blocks.R_SQ_SUM] / n", "(sums[blocks.R_SUM] / n) ** 2"),
+        "power-tail",
+        {"sampler-moments"},
+    ),
     "Z taken from the last rung": (
         ("models/ibp/model.py", "reach = horizon if limit else None", "reach = 1 if limit else None"),
         "tasted",

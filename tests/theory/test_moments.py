@@ -232,7 +232,31 @@ def test_bursts_against_the_binomial_law_of_the_weights(law, beta, size):
         new = 0.5 * special.poch(2 + beta, 1 - beta) / special.poch(totals + beta, 1 - beta)
         total += stats.binom.pmf(heavy, j, chance) @ stats.poisson.sf(size - 1, new)
     value, error = Exact(0.5, beta, 2, law).bursts(n, size)
-    assert abs(value - total) <= error < 0.05 * total
+    assert abs(value - total) <= error < 0.002 * total
+
+
+@pytest.mark.parametrize("index", [0.7, 1.8])
+def test_bursts_and_damped_weights_under_a_power_tail_against_drawn_weights(index):
+    law, n, size = stats.pareto(index), 400, 4000
+    exact = Exact(2, 0.5, 1, Drifting(law, 3, 0.5))
+    weights = law.rvs((size, n), random_state=1) + 3 / np.sqrt(np.arange(1, n + 1))
+    totals = 1 + np.c_[np.zeros(size), weights.cumsum(axis=1)[:, :-1]]
+    new = 2 * special.poch(1.5, 0.5) / special.poch(totals + 0.5, 0.5)
+    pairs = [(exact.bursts(n, 2), special.gammainc(2, new).sum(axis=1))]
+    for power in (1, 2):
+        damped = np.exp(-(weights**power).mean(axis=1) / exact.usual_weight(n, power))
+        pairs.append((exact.damped_weight(n, power), damped))
+    for (value, error), drawn in pairs:
+        assert error < stats.sem(drawn) and 0.1 < value == pytest.approx(
+            drawn.mean(), abs=4 * stats.sem(drawn)
+        )
+
+
+def test_damped_weights_against_the_laplace_transform_of_the_gamma_law():
+    exact, n = Exact(2, 0.5, 1, ShiftedGamma(1, 0.5, 2)), 10**6
+    z = 1 / (n * exact.usual_weight(n, 1))
+    value, error = exact.damped_weight(n, 1)
+    assert value == pytest.approx(math.exp(-n * (z + 0.5 * math.log1p(2 * z))), abs=error)
 
 
 def test_the_moments_of_the_weights_and_of_a_first_dish_by_enumeration():

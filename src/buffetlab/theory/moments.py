@@ -19,7 +19,7 @@ from buffetlab.numerics import Floats
 from buffetlab.theory import early
 from buffetlab.theory.early import BIAS, BORN, EDGE, RATE, UNBORN, Snapshot
 from buffetlab.theory.late import Late
-from buffetlab.theory.schedule import Schedule, mean_rate, rate_sum, sum_rule
+from buffetlab.theory.schedule import Schedule, bursts, damped_mean, mean_rate, rate_sum
 
 # The mean and variance of log L given L > 0, where L is Poisson with a random mean.
 
@@ -59,33 +59,6 @@ def log_moments(mean: float, variance: float, nodes: Floats, masses: Floats) -> 
     # Differences of nodes, so that a mean's rounding cannot swamp a variance of 1e-300.
     between = masses @ np.subtract.outer(centres, centres) ** 2 @ masses / (2 * masses.sum() ** 2)
     return np.array([math.log(mean) + centre, np.average(variances, weights=masses) + between])
-
-
-@lru_cache(maxsize=256)
-def _bursts(model: Schedule, n: float, size: int, nodes: int) -> float:
-    """Σ_{j<n} P(Poisson(Λ_j) ≥ size), with a Gauss rule of so many nodes for the law of each D_j."""
-    served, weights = sum_rule(0, n, model.known.size)
-    base, one, orders = model.drift.base, model.weight, np.arange(2 * nodes)
-    sd = math.sqrt(one.masses @ (one.values - base.mean) ** 2) if model.random else 0.0
-    standard = ((one.values - base.mean) / (sd or 1.0)) ** orders[:, None] @ one.masses
-    cumulants = np.zeros(orders.size)
-    for k in orders[2:]:
-        cumulants[k] = standard[k] - _from_lower_orders(cumulants, standard, k)
-    total = 0.0
-    for j, weight, shift in zip(served, weights, model.shift_total(served), strict=True):
-        central = (orders == 0) * 1.0
-        for k in orders[2:] if j and sd else ():
-            central[k] = _from_lower_orders(cumulants * j ** np.minimum(1 - orders / 2, 0), central, k)
-        offsets, masses = rule_from_moments(central, nodes)
-        count = np.full(offsets.size, max(j, 1.0))
-        each = (model.c + shift + sd * math.sqrt(j) * offsets) / count + j / count * base.mean
-        total += weight * (masses @ special.gammainc(size, np.exp(model.log_rates(count, each))))
-    return float(total)
-
-
-def _from_lower_orders(cumulants: Floats, moments: Floats, k: int) -> float:
-    """The k-th moment, Σ_i C(k − 1, i − 1) κ_i m_{k−i}; less κ_k while that is still 0."""
-    return float(sum(math.comb(k - 1, i - 1) * cumulants[i] * moments[k - i] for i in range(1, k + 1)))
 
 
 def _poisson(mean: float) -> tuple[float, float]:
@@ -278,7 +251,7 @@ class Exact:
 
     def bursts(self, n: float, size: int) -> Estimate:
         """The mean number of customers, of the first n, who bring `size` new dishes or more."""
-        value, coarse = (_bursts(self._model, _whole(n), size, nodes) for nodes in (4, 3))
+        value, coarse = (bursts(self._model, _whole(n), size, *grade) for grade in ((24, 9), (16, 7)))
         return _estimate(value, 3 * abs(value - coarse) + 1e-8 * value)
 
     def mean_weight(self, n: float) -> Moments:
@@ -292,6 +265,18 @@ class Exact:
         """E Σ R_i² / n."""
         value = self._model.mean_square(_whole(n))
         return _estimate(value, _SUMS * value)
+
+    def usual_weight(self, n: float, power: int) -> float:
+        """About the median of Σ R_i^power / n: its mean, with each weight cut where one in n lies above."""
+        model, (values, masses, _) = self._model, self._model.weight
+        cut = values[masses[::-1].cumsum()[::-1] * _whole(n) >= 0.5].max()
+        shift = model.shift_total(np.array([float(n)]))[0] / n
+        return float(masses @ (values.clip(max=cut) + shift) ** power)
+
+    def damped_weight(self, n: float, power: int) -> Estimate:
+        """E exp(−Σ R_i^power / (n t)), where t is `usual_weight`. It exists under any tail."""
+        value = damped_mean(self._model, n, power, self.usual_weight(n, power))
+        return _estimate(value, 1e-6 + 10 * self._model.weight.error)
 
     def first_chance(self) -> Estimate:
         """E J_n(x) for a dish x of the first customer. It is a martingale, so this is E (R_1 − β)/D_1."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy import special
 
-from buffetlab.models.weights import Constant, Drift, Given, Rule, WeightLaw, rule
+from buffetlab.models.weights import Constant, Drift, Given, Rule, WeightLaw, compressed, rule
 from buffetlab.numerics import Floats
 from buffetlab.numerics.compiled import kernel
 from buffetlab.numerics.special import log_gamma_ratio
@@ -186,3 +187,46 @@ def _laplace_grid(model: Schedule) -> tuple[Floats, Floats, Floats, float]:
     log_kernel = (1 - beta) * log_z - beta * np.log(-np.expm1(-z) / z)
     log_kernel += model.log_scale - math.lgamma(1 - beta) + math.log(step)
     return log_z, model.weight.laplace_slope(z), log_kernel, step
+
+
+# Bounded functions of the weights' sums, whose means need no moment of the weights.
+
+# A mean of more weights than this is taken to vary as one of this many does.
+_MOST_AVERAGED = 2**60
+
+
+@lru_cache(maxsize=256)
+def bursts(model: Schedule, n: float, size: int, nodes: int, bits: int) -> float:
+    """Σ_{j<n} P(Poisson(Λ_j) ≥ size). The mean of j weights is taken with j cut to its first `bits`."""
+    served, weights = sum_rule(0, n, model.known.size)
+    total = 0.0
+    for j, weight, shift in zip(served, weights, model.shift_total(served), strict=True):
+        whole = int(np.clip(j, 1, _MOST_AVERAGED if model.random else 1))
+        cut = max(whole.bit_length() - bits, 0)
+        means, masses = _mean_of(model, whole >> cut << cut, nodes)
+        count = np.full(means.size, max(j, 1.0))
+        rates = np.exp(model.log_rates(count, (model.c + shift) / count + j / count * means))
+        total += weight * (masses @ special.gammainc(size, rates))
+    return float(total)
+
+
+@lru_cache(maxsize=8192)
+def _mean_of(model: Schedule, count: int, nodes: int) -> tuple[Floats, Floats]:
+    """A Gauss rule for the mean of so many draws of the base law, from those of two parts of them."""
+    if count == 1:
+        return compressed(model.weight.values, model.weight.masses, model.origin, nodes)
+    part = count & -count if count.bit_count() > 1 else count // 2
+    (first, of_first), (rest, of_rest) = (_mean_of(model, each, nodes) for each in (part, count - part))
+    means = np.add.outer(first * (part / count), rest * (1 - part / count)).ravel()
+    masses = np.outer(of_first.clip(0), of_rest.clip(0)).ravel()
+    return compressed(means, masses / masses.sum(), model.origin, nodes)
+
+
+def damped_mean(model: Schedule, n: float, power: int, scale: float) -> float:
+    """E exp(−Σ R_i^power / (n scale)): a product over the customers, summed in logarithms."""
+    served, weights = sum_rule(0, n, model.known.size)
+    shifts = model.drift.at(served + 1)
+    shifts[: model.known.size] = model.known[: shifts.size] - model.law.mean
+    with np.errstate(over="ignore"):
+        lost = np.expm1(-((model.weight.values + shifts[:, None]) ** power) / n / scale) @ model.weight.masses
+    return math.exp(weights @ np.log1p(lost))

@@ -15,8 +15,6 @@ from buffetlab.papers.weighted_ibp.claims.errors_of_mean import root_n_moments
 from buffetlab.papers.weighted_ibp.claims.setting import CHECKS, Setting, claim, unmet
 
 MANY_TASTINGS = 100
-# A sample shows the part of a tail in which it has this many values.
-SEEN = 50
 LAGS = (1, 2, 10, 100, 1000)
 LEVEL = 0.95
 INTERVALS = {"beta": "β", "Z": "Z", "forecast": "the forecast"}
@@ -40,8 +38,7 @@ def _counts(s: Setting) -> Iterator[tuple[str, Check]]:
     yield "L_n", (s["L"], partial(count_moments, s))
     if "L_subset" in s:
         yield "L_n(B)", (s["L_subset"], partial(count_moments, s, share=SUBSET_MASS))
-    # A power tail leaves the sum of the weights no moments to integrate by.
-    for size in tallied(s.beta) if isfinite(s.heaviest) else ():
+    for size in tallied(s.beta):
         if f"N_at_least_{size}" in s:
             exactly = _mean_only(partial(s.exact.bursts, size=size))
             yield f"the customers with {size} new dishes or more", (s[f"N_at_least_{size}"], exactly)
@@ -83,8 +80,7 @@ def _tastings(s: Setting) -> Iterator[tuple[str, Check]]:
 
 
 def _weights(s: Setting) -> Iterator[tuple[str, Check]]:
-    """Under a power tail, a mean may lack what the weights too large to be drawn often would add."""
-    index, high = s.tail_index, s.model.weights.high
+    high = s.model.weights.high
 
     def moments(n: float, power: int) -> bl.Moments:
         if power == 1:
@@ -92,16 +88,16 @@ def _weights(s: Setting) -> Iterator[tuple[str, Check]]:
         else:
             value, error = s.exact.mean_square_weight(n)
             found = bl.Moments(value, nan if s.random else 0.0, error)
-        if index == inf:
-            return found._replace(jump=high**power / n if high < inf else 0.0)
-        unseen = found.mean * min(SEEN / (n * s.replicates), 1.0) ** (1 - power / index)
-        return bl.Moments(found.mean, mean_error=unseen)
+        return found._replace(jump=high**power / n if high < inf else 0.0)
 
-    # Of other unbounded laws of SciPy's, the tail is not known.
-    if "R_mean" in s and (isfinite(s.heaviest) or index < inf):
-        for name, column, power in (("R̄_n", "R_mean", 1), ("ΣR²/n", "R_sq_mean", 2)):
-            if power < index:
-                yield name, (s[column], partial(moments, power=power))
+    for name, column, power in (("R̄_n", "R_mean", 1), ("ΣR²/n", "R_sq_mean", 2)) if "R_mean" in s else ():
+        if isfinite(s.heaviest):
+            yield name, (s[column], partial(moments, power=power))
+        else:
+            # A mean may be infinite, or lie in weights too large to be drawn. That of exp(−x) cannot.
+            damped = np.exp(-s[column] / [s.exact.usual_weight(n, power) for n in s.n])
+            exactly = _mean_only(partial(s.exact.damped_weight, power=power))
+            yield f"exp(−{name} over its usual size)", (damped, exactly)
 
 
 def _exact_moments(s: Setting) -> list[bl.Claim]:
