@@ -104,7 +104,7 @@ class Standing:
         return span + (f"; unknown in {unknown}" if unknown else "")
 
     def deciding(self, evidence: pd.DataFrame, measure: str | None = None) -> str:
-        """The figure behind the verdict, at each scenario's largest n, open ones too; or a bad one's reason."""
+        """The figure at the largest n of each scenario, open ones too; or the reason for a bad verdict."""
         if self.verdict != "supported":
             rows = self.inside[self.inside.verdict == self.verdict]
             if self.verdict != "contradicted" and len(rows) and (rows.distance > rows.tolerance).all():
