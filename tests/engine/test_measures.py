@@ -92,7 +92,7 @@ def test_the_p_value_of_a_rare_event_holds_deep_in_the_tail_by_enumeration(chanc
     size, level = 1000, 1e-5
     moments = Moments(chance, chance * (1 - chance), jump=jump)
     counts = np.arange(size + 1)
-    tests = [moment_tests((np.arange(size) < count) * 1.0, moments, TOLERANCES, 1) for count in counts]
+    tests = [moment_tests((np.arange(size) < count) * 1.0, moments, TOLERANCES, [1]) for count in counts]
     for p_values in np.array([[test.p_value for test in each] for each in tests]).T:
         assert stats.binom.pmf(counts, size, chance)[p_values < level].sum() <= level
     assert tests[int(size * chance) + 150][0].p_value < level
@@ -100,7 +100,7 @@ def test_the_p_value_of_a_rare_event_holds_deep_in_the_tail_by_enumeration(chanc
 
 def test_stated_power_against_simulation():
     rng, family = np.random.default_rng(4), Family(1000, -1.0)
-    tests = [moment_tests(rng.normal(0.1, 1, 3000), Moments(0, 1), TOLERANCES, 1)[0] for _ in range(400)]
+    tests = [moment_tests(rng.normal(0.1, 1, 3000), Moments(0, 1), TOLERANCES, [1])[0] for _ in range(400)]
     rejected = np.mean([test.p_value < measures.RISK / family.size for test in tests])
     assert 0.3 < rejected < 0.9
     assert np.mean([family.power(test) for test in tests]) == pytest.approx(rejected, abs=0.07)

@@ -155,6 +155,7 @@ def in_unit(u):
         "undecided": [
             bl.converges_to("seldom but for ever", lambda s: u * (s["U"] < 5e-4), 0),
             bl.has_moments("rounding or not", identity, (0, 0)),
+            bl.has_moments("cancellation", lambda s: u + 1e6 * identity(s), (u, 0)),
             bl.has_moments("tight", rare, 0.002 * u, at_most=True),
             bl.has_moments("unseen", lambda s: u * (s["U"] < 1e-9), 1e-9 * u),
             bl.has_moments("unseen moments", lambda s: u * (s["U"] < 1e-9), (1e-9 * u, 1e-9 * u**2)),
@@ -169,6 +170,9 @@ def in_unit(u):
             bl.has_moments("constant", lambda s: u * s["X"], 0, constants=[bl.Constant("c", 0, lambda n: u)]),
             bl.has_moments("too low", rare, 0.0005 * u, at_most=True),
             bl.has_moments("not constant", lambda s: u + 1e-3 * u * s["X"], (u, 0)),
+            bl.converges_to("stuck", lambda s: u * (1 + 0.003 * s["X"]), u, moments=(0, (0.003 * u) ** 2)),
+            bl.has_moments("none allowed", identity, bl.Moments(0, 0, mean_error=0)),
+            bl.has_moments("a count", lambda s: np.floor(3 * s["U"]), (0, 0)),
             bl.has_moments("past rounding", lambda s: 1e-9 * u * s["X"], allowed),
             bl.has_moments("an event that happens", lambda s: u * s["X"] > 3 * u, (0, 0)),
         ],
@@ -186,6 +190,20 @@ def test_no_verdict_depends_on_the_unit():
         }
         tables.append(verdicts[["verdict", "route", "more_replicates", "holds_from"]])
     assert tables[0].equals(tables[1]) and tables[2].equals(tables[1])
+
+
+@pytest.mark.parametrize("origin", [0, 1e4, 1e6])
+@pytest.mark.parametrize(("off", "word"), [(0, "supported"), (0.01, "contradicted")])
+def test_no_verdict_depends_on_the_origin(origin, off, word):
+    mean = origin + off
+    claim = bl.converges_in_law("x", lambda s: mean + s["X"], stats.norm(origin), moments=(mean, 1))
+    assert judged(claim)[0].verdict == word
+
+
+def test_a_wrong_mean_with_no_variance_asks_for_that_and_not_for_replicates():
+    statement, _ = judged(biased(lambda n: 0.005, moments=0.005))
+    assert statement.verdict == "undecided" and np.isnan(statement.more_replicates)
+    assert "exact variance" in statement.reason
 
 
 def tail(rate):
@@ -290,6 +308,17 @@ def test_no_rare_paths_explain_a_wrong_mean_under_a_bounded_variance_or_a_varian
     )
     statement, _ = judged(claim, replicates=200)
     assert statement.verdict == "contradicted" and "rare paths" not in statement.reason
+
+
+def test_rare_paths_that_are_declared_and_never_drawn_refute_nothing():
+    claim = bl.converges_in_law(
+        "x",
+        lambda s: s["X"] * np.where(s["U"] < 1 / s.n, np.sqrt(1 + 0.1 * s.n), 1),
+        stats.norm(),
+        moments=lambda n: bl.Moments(0, 1.1, jump=2 * np.sqrt(n)),
+    )
+    statement, _ = judged(claim)
+    assert statement.verdict == "undecided" and "rare paths" in statement.reason
 
 
 def test_a_few_infinite_values_do_not_stop_a_discrete_limit():

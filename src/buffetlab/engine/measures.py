@@ -58,8 +58,8 @@ type Kind = Literal["limit", "shape", "exact", "samples", "note"]
 RISK = 0.01
 # Below this, bounds that are normal in the number of replicates cannot be trusted.
 FEWEST_VALUES = 30
-# The note on a statistic that should be exactly 0, and has no unit by which to tell whether it is.
-UNEXPLAINED = "largest size"
+# The note on an identity that is off by what may be rounding.
+UNEXPLAINED = "largest departure"
 
 
 class Measure(NamedTuple):
@@ -315,8 +315,8 @@ class Finding:
     """The typical scale of an error."""
     has_unit: bool = True
     """False if that scale comes from the errors themselves, so that only their fall means anything."""
-    shows_rare_paths: bool = False
-    """Whether a few far values carry much of the variance, or carry more of it as n grows."""
+    has_rare_paths: bool = False
+    """Whether the claim declares some, or far values carry much of the variance, or more as n grows."""
     lost_at: float = nan
     """The first rung at which the exact moments have lost their precision."""
     part: str = ""

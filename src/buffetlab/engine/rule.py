@@ -105,7 +105,7 @@ def _decide_part(finding: Finding, family: Family) -> Verdict:
         return Verdict("contradicted", "exact", f"an exact test rejects: {_rejection(worst)}", worst)
     if unexplained := [m for m in finding.of_kind("note") if m.quantity == UNEXPLAINED]:
         worst = max(unexplained, key=lambda m: m.estimate)
-        reason = f"{_at(worst)} is {short(worst.estimate)}, and not 0. {_NO_UNIT}"
+        reason = f"{_at(worst)} is {short(worst.estimate)}. {_MAY_BE_ROUNDING}"
         return Verdict("undecided", "exact", reason, worst)
     agree = finding.by_moments and all(limit.standing == "agrees" for limit in finding.constants)
     # A gap that the moments explain needs no fall, so then it is that of the shape which must.
@@ -118,15 +118,17 @@ def _decide_part(finding: Finding, family: Family) -> Verdict:
         return Verdict("undecided", "exact", f"{lost}; write them without cancellation", own.measure)
     top = [m for m in finding.of_kind("samples") if m.n == max(each.n for each in finding.measures)]
     borne_out = len(top) > 1 and all(_excess(m) <= 1 for m in top)
-    more = MORE * finding.replicates
+    more = MORE * finding.replicates if len(top) > 1 else nan
     if differing := [c for c in finding.constants if c.standing == "differs"]:
         limit = min(differing, key=lambda c: c.rare_paths_may_carry)
         reason = _difference(limit)
         if not limit.rare_paths_may_carry:
             return Verdict("contradicted", "constants", reason, own.measure)
         reason += "; that refutes the limit unless rare paths carry the moments"
-        if finding.shows_rare_paths:
-            reason, more = f"{reason}, and the samples suggest that they do", nan
+        if len(top) < 2:
+            reason += ", which the exact variance would tell"
+        elif finding.has_rare_paths:
+            reason, more = f"{reason}, and there are signs that they do", nan
         elif borne_out:
             return Verdict("contradicted", "constants", f"{reason}, and the samples show none", own.measure)
         if own.word == "unreached":
@@ -147,9 +149,8 @@ def _decide_part(finding: Finding, family: Family) -> Verdict:
     if borne_out:
         return Verdict("supported", "moments", reason, own.measure)
     doubt = "the samples do not yet pin down the exact mean and variance at the largest n"
-    return replace(
-        own, reason=f"{own.reason}; {doubt}", more_replicates=more if len(top) > 1 else own.more_replicates
-    )
+    more = own.more_replicates if isnan(more) else more
+    return replace(own, reason=f"{own.reason}; {doubt}", more_replicates=more)
 
 
 def _by_power(tests: list[Measure], family: Family, finding: Finding) -> Verdict:
@@ -171,9 +172,9 @@ def _by_power(tests: list[Measure], family: Family, finding: Finding) -> Verdict
     return Verdict("undecided", "exact", reason, weakest, power, 1.25 * factor * finding.replicates)
 
 
-_NO_UNIT = (
-    "The claim is false unless that is rounding, which no mean or variance of 0 can tell. "
-    "Say how much to allow, as in Moments(0, 0, mean_error=1e-12)"
+_MAY_BE_ROUNDING = (
+    "The identity is false unless that is rounding. If it is, give Moments(mean, 0, mean_error=…) "
+    "with a bound above it; if not, with 0"
 )
 _TOO_FEW = f"it needs at least {FEWEST_VALUES} values that vary, so more replicates or a commoner event"
 
@@ -320,8 +321,10 @@ def _rejection(measure: Measure) -> str:
 
 
 def _difference(limit: Limit) -> str:
-    found = f"tends to {limit.computed:.6g}" if isfinite(limit.computed) else "grows without bound"
-    return f"computed from the exact moments, {limit.constant} {found}, against a stated {limit.stated:.6g}"
+    digits = 6 if f"{limit.computed:.6g}" != f"{limit.stated:.6g}" else 13
+    computed, stated = (f"{each:.{digits}g}" for each in (limit.computed, limit.stated))
+    found = f"tends to {computed}" if isfinite(limit.computed) else "grows without bound"
+    return f"computed from the exact moments, {limit.constant} {found}, against a stated {stated}"
 
 
 def _unsettled(limit: Limit) -> str:

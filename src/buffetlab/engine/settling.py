@@ -51,7 +51,7 @@ class Limit(NamedTuple):
 def settle(name: str, stated: float, along: Along, tolerance: float, unit: float = 1.0) -> Limit:
     """`along(n)` gives a value, or a value and a bound on its error; None or NaN ends its range.
 
-    `unit` is the size of the quantity, where `stated` is 0 and cannot say.
+    `unit` is the size of a difference that matters.
     """
     tried: list[Point] = []
     limit = _followed(name, stated, _points(along, stated, tolerance, tried), tolerance, unit)
@@ -113,9 +113,7 @@ def _followed(name: str, stated: float, coming: Iterable[Point], tolerance: floa
     if _diverges(points, stated, tolerance, unit):
         return Limit(name, stated, copysign(inf, value - stated), 0.0, n, "differs")
     # An extrapolation counts only if it explains nearly all of the gap that is left.
-    if (miss := _extrapolated_miss(points, stated)) < min(
-        COARSE * max(abs(stated), unit), abs(value - stated) / 10
-    ):
+    if (miss := _extrapolated_miss(points, stated)) < min(COARSE * unit, abs(value - stated) / 10):
         return Limit(name, stated, _extrapolated(points), miss, n, "agrees")
     return Limit(name, stated, value, inf, n, "unsettled")
 

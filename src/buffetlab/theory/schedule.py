@@ -191,13 +191,15 @@ def _laplace_grid(model: Schedule) -> tuple[Floats, Floats, Floats, float]:
 
 # Bounded functions of the weights' sums, whose means need no moment of the weights.
 
-# A mean of more weights than this is taken to vary as one of this many does.
+# A mean of more weights than this is taken to vary as one of this many does, if they have a variance.
 _MOST_AVERAGED = 2**60
 
 
 @lru_cache(maxsize=256)
 def bursts(model: Schedule, n: float, size: int, nodes: int, bits: int) -> float:
     """Σ_{j<n} P(Poisson(Λ_j) ≥ size). The mean of j weights is taken with j cut to its first `bits`."""
+    if n > _MOST_AVERAGED and math.isinf(model.law.second_moment):
+        return math.nan
     served, weights = sum_rule(0, n, model.known.size)
     total = 0.0
     for j, weight, shift in zip(served, weights, model.shift_total(served), strict=True):

@@ -31,6 +31,8 @@ from buffetlab.numerics import Floats
 CONSTANT_TOLERANCE = 1e-5
 # Sums of many floats, and formulas for their moments, differ by about this share of their size.
 ROUNDING = 1e-12
+# An identity that cancels large terms can be off by this share of its largest size, and still be true.
+CANCELLATION = 1e-6
 # Beside constants of a claim's own, the implied ones only guard against a gross miss.
 GUARD = 1000
 # A variance that rests on fewer values than this may lack rarer ones, and being too low then shows nothing.
@@ -137,10 +139,10 @@ def moments_at(source: Any, s: Samples, n: float, shift: float = 0.0) -> Moments
     return moments._replace(mean=moments.mean - shift)
 
 
-def unit_of(moments: Callable[[float], Moments], n: Floats, known: float = 0.0) -> float:
-    """The least size that the moments give the statistic at any rung, or `known`; 0 if there is none."""
+def sizes_of(moments: Callable[[float], Moments], n: Floats, scale: float = 0.0) -> list[float]:
+    """Those that the claim gives its statistic: by its moments at each rung, and by its scale."""
     sizes = (max(abs(at.mean), sqrt(max(0.0, at.variance)), at.jump) for at in map(moments, map(float, n)))
-    return min((size for size in (*sizes, known) if 0 < size < inf), default=0.0)
+    return [size for size in (*sizes, scale) if 0 < size < inf]
 
 
 def add_tests(finding: Finding, tests: list[Measure], moments: Callable[[float], Moments], n: float) -> None:
@@ -174,22 +176,20 @@ def _is_lost(moments: Callable[[float], Moments], n: float) -> bool:
 
 
 def moment_tests(
-    values: Floats, moments: Moments, tolerances: Mapping[str, float], unit: float, at_most: bool = False
+    values: Floats,
+    moments: Moments,
+    tolerances: Mapping[str, float],
+    sizes: Sequence[float],
+    at_most: bool = False,
 ) -> list[Measure]:
-    """The sample's mean in standard deviations, and its variance as a ratio, against the exact ones.
-
-    `unit` tells rounding from a departure where both moments are 0. With none, a departure is only noted.
-    """
+    """The sample's mean in standard deviations, and its variance as a ratio, against the exact ones."""
     if not isfinite(moments.mean) or moments.mean_error == inf or not values.size:
         return []
     gaps = values - moments.mean
     slack = np.nan_to_num(moments.mean_error) + ROUNDING * abs(moments.mean)
     if moments.variance == 0:
-        if not unit and isnan(moments.mean_error) and 0 < (largest := float(np.abs(gaps).max())) < inf:
-            return [Measure(UNEXPLAINED, values.size, estimate=largest, kind="note")]
-        # Only a variance of 0 rules out values that were not seen.
-        differs = (np.abs(gaps) > slack + ROUNDING * unit).astype(float)
-        return [mean_test(differs, tolerances["effect"], "share off the exact value", 0.0, 0.0, (0.0, 0.0))]
+        allowed = slack + ROUNDING * min(sizes, default=0.0)
+        return [_identity_test(np.abs(gaps), allowed, sizes, moments, tolerances["effect"])]
     known, varies = moments.variance < inf, bool(np.ptp(values) > 0)
     jump = max(moments.jump, _least_jump(values, moments))
     sd = sqrt(moments.variance) if known else float(np.nan_to_num(gaps.std())) if varies else abs(gaps[0])
@@ -199,8 +199,8 @@ def moment_tests(
     # The mean of a rare event lies a small share of a standard deviation from the end of its range.
     to_end = min(values.mean() - values.min(), values.max() - values.mean()) if varies else inf
     tolerance = float(np.fmin(tolerances["effect"], tolerances["rare"] * to_end / sd))
-    allowed = (-inf if at_most else -slack / sd, slack / sd)
-    mean = mean_test(gaps / sd, tolerance, "exact mean", below, reach, allowed)
+    within = (-inf if at_most else -slack / sd, slack / sd)
+    mean = mean_test(gaps / sd, tolerance, "exact mean", below, reach, within)
     if at_most:
         mean = mean._replace(target=min(mean.estimate, 0.0), reach=below if varies else reach)
     # A constant sample has no standard deviation to measure a departure in. A ceiling needs only its range.
@@ -213,6 +213,19 @@ def moment_tests(
         tolerance = tolerances["exact_variance"]
         tests.append(mean_test(squares - 1, tolerance, "exact variance", 1.0, above, (-loose, loose)))
     return tests
+
+
+def _identity_test(
+    off: Floats, allowed: float, sizes: Sequence[float], moments: Moments, tolerance: float
+) -> Measure:
+    """A departure that may be rounding is only noted. With no size to go by, any but a count's may be."""
+    largest = float(off.max())
+    may_be_rounding = largest <= CANCELLATION * max(sizes) if sizes else bool((off % 1 > 0).any())
+    if largest > allowed and may_be_rounding and isnan(moments.mean_error):
+        return Measure(UNEXPLAINED, off.size, estimate=largest, kind="note")
+    # Only a variance of 0 rules out values that were not seen.
+    differs = (off > allowed).astype(float)
+    return mean_test(differs, tolerance, "share off the exact value", 0.0, 0.0, (0.0, 0.0))
 
 
 def _least_jump(values: Floats, moments: Moments) -> float:
@@ -251,10 +264,10 @@ class ByMoments:
         self.s, self.finding, self.values, self.kept = s, finding, values, kept
         self.at = cache(partial(moments_at, source, s, shift=shift))
         tolerances = {**s.tolerances, "effect": s.tolerances["mean"]}
-        unit = unit_of(self.at, s.n[kept.any(axis=0)], finding.scale * finding.has_unit)
+        sizes = sizes_of(self.at, s.n[kept.any(axis=0)], finding.scale * finding.has_unit)
         for rung, n, column in s.by_rung(values, kept):
             tested = values[:, rung] if self.at(n).on_all_paths else column
-            tests = [m for m in moment_tests(tested, self.at(n), tolerances, unit) if m.kind == "exact"]
+            tests = [m for m in moment_tests(tested, self.at(n), tolerances, sizes) if m.kind == "exact"]
             add_tests(finding, marked(tests, kind="samples"), self.at, n)
 
     def tend_to(self, mean: float, variance: float | None, scale: float = 1.0) -> None:
@@ -264,10 +277,13 @@ class ByMoments:
         """
         own, sd = bool(self.finding.constants), sqrt(variance or 0.0) or scale
         implied = _implied(self.at, mean, variance, self.values[:, -1][self.kept[:, -1]])
-        first, second = (
-            replace(constant, tolerance=CONSTANT_TOLERANCE * unit * (GUARD if own else 1)).on(self.s, unit)
-            for constant, unit in zip(implied, (max(abs(implied[0].stated), sd), sd**2), strict=True)
-        )
+        share, (centre, spread) = CONSTANT_TOLERANCE * (GUARD if own else 1), implied
+        first = replace(centre, tolerance=share * sd + ROUNDING * abs(centre.stated)).on(self.s, sd)
+        second = replace(spread, tolerance=share * sd**2).on(self.s, sd**2)
+        if variance == 0 and second.standing == "agrees":
+            # It is the standard deviation that must not stay at that share of the scale.
+            finer = replace(spread, tolerance=(share * sd) ** 2).on(self.s, sd**2)
+            second = finer if finer.standing == "differs" else second
         # Under a bounded variance the mean must follow a limit. By Fatou's lemma a variance cannot end below.
         is_bounded = variance is not None and second.standing != "unsettled" and isfinite(second.computed)
         binding = is_bounded, is_bounded and second.computed < second.stated
@@ -275,7 +291,9 @@ class ByMoments:
             if not own or limit.standing == "differs":
                 self.finding.constants.append(limit._replace(rare_paths_may_carry=not binds))
         if "differs" in (first.standing, second.standing):
-            self.finding.shows_rare_paths = self._has_heavy_tail() or self._bulk_shrinks()
+            far = self.at(float(np.fmax(self.s.n[-1], second.n)))
+            are_declared = far.jump > UNSEEN_SDS * sqrt(max(0.0, far.variance))
+            self.finding.has_rare_paths = are_declared or self._has_heavy_tail() or self._bulk_shrinks()
 
     def _has_heavy_tail(self) -> bool:
         squares = squared_deviations(self.values[:, -1][self.kept[:, -1]])

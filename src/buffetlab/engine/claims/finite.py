@@ -16,19 +16,9 @@ from buffetlab.engine.claims.by_moments import (
     limits_of,
     moment_tests,
     moments_at,
-    unit_of,
+    sizes_of,
 )
-from buffetlab.engine.claims.claim import (
-    Claim,
-    Curve,
-    Keywords,
-    Part,
-    Samples,
-    Values,
-    cdf_gap,
-    evaluated,
-    of_part,
-)
+from buffetlab.engine.claims.claim import Claim, Curve, Keywords, Part, Samples, Values, cdf_gap, of_part
 from buffetlab.engine.measures import Finding, Measure, marked, normality, same_law, uniform_tests
 from buffetlab.numerics import Floats
 from buffetlab.numerics.laws import Law, SciPyLaw
@@ -161,9 +151,8 @@ class HasMoments(Part):
         mode = "a bound on the mean at each n" if self.at_most else "exact moments at each n"
         finding = Finding(mode, [], limits_of(self.constants, s))
         at = cache(partial(moments_at, self.moments, s))
-        statistic = evaluated(self.statistic, s)
-        values = s.statistic(statistic, kept)
-        unit = unit_of(at, s.n[kept.any(axis=0)], float(np.asarray(statistic).dtype == bool))
+        values = s.statistic(self.statistic, kept)
+        sizes = sizes_of(at, s.n[kept.any(axis=0)])
         for _, n, column in s.by_rung(values, kept):
             moments = at(n)
             if self.at_most and column.size and not np.ptp(column):
@@ -174,7 +163,8 @@ class HasMoments(Part):
                 # Under a variance of 0 the sample's spread is rounding, and the slip must exceed that.
                 sd = column.std() if moments.variance else np.fmax(abs(mean), 100 * moments.mean_error)
                 moments = moments._replace(mean=mean - CONTROL_SDS * (sd or abs(mean) or 1.0))
-            tests = moment_tests(column, moments, s.tolerances, unit or abs(moments.mean), self.at_most)
+                sizes = [abs(moments.mean)]
+            tests = moment_tests(column, moments, s.tolerances, sizes, self.at_most)
             add_tests(finding, tests, at, n)
         unknown = Measure("exact mean", 0, s.tolerances["effect"], kind="exact", n=float(s.n[-1]))
         return replace(finding, measures=finding.measures or [unknown])
