@@ -450,6 +450,17 @@ def test_a_parameter_called_label_is_the_label():
     assert result.tables.scenarios.label.tolist() == ["my walk"]
 
 
+def test_a_grid_over_functions_and_laws_has_names_that_hold_no_address():
+    def scaled(n, replicates, rng, step):
+        return walk(n, replicates, rng)
+
+    steps = [walk, np.sin, partial(walk, step=2), stats.t(3), stats.t(df=5), lambda: 1, lambda: 2]
+    result = bl.verify(scaled, [LLN], RUNGS, 100, rng=1, grid={"step": steps})
+    names = ["walk", "<ufunc 'sin'>", "walk(2)", "t(3)", "t(5)", "<lambda> #6", "<lambda> #7"]
+    assert result.tables.scenarios.step.tolist() == names
+    assert result.tables.scenarios.scenario.tolist() == [f"scaled[step={name}]" for name in names]
+
+
 def test_a_result_keeps_its_grid_whatever_the_caller_does_to_it():
     steps = [1.0, 2.0]
     result = bl.verify(walk, [LLN], RUNGS, 100, rng=1, grid={"step": steps})

@@ -16,7 +16,7 @@ from buffetlab.base.errors import InputError, blamed_on
 from buffetlab.engine.claims.claim import Claim, Curve, Samples
 from buffetlab.engine.measures import DEFAULTS, RISK, Family, Finding
 from buffetlab.engine.rule import Verdict, decide
-from buffetlab.engine.scenario import BLOCK, Scenario, as_text, declared, is_number
+from buffetlab.engine.scenario import BLOCK, Scenario, declared, is_number
 from buffetlab.numerics import Columns
 from buffetlab.numerics.parallel import ordered_map
 from buffetlab.numerics.seeds import stream
@@ -264,9 +264,10 @@ def _claim_row(claim: Claim) -> dict[str, str]:
 def _described(scenario: Scenario, case: str, replicates: int) -> tuple[dict[str, Any], list[str]]:
     """The case's row of scenarios.csv, and the phrases of its label."""
     given, described = scenario.cases[case], scenario.described(case)
-    label = (given | described).get("label", [f"{key} = {as_text(value)}" for key, value in given.items()])
+    written = {key: scenario.written(key, value) for key, value in given.items()}
+    label = (given | described).get("label", [f"{key} = {text}" for key, text in written.items()])
     phrases = list(map(str, label if isinstance(label, list | tuple) else [label] if label else []))
-    parameters = {key: _cell(value) for key, value in given.items()}
+    parameters = {key: _cell(value) if is_number(value) else written[key] for key, value in given.items()}
     own = {
         "n": " ".join(f"{n:g}" for n in scenario.n),
         "replicates": replicates,
@@ -279,7 +280,5 @@ def _described(scenario: Scenario, case: str, replicates: int) -> tuple[dict[str
     return names | parameters | described | own | names, phrases
 
 
-def _cell(parameter: Any) -> int | float | str:
-    if not is_number(parameter):
-        return as_text(parameter)
+def _cell(parameter: Any) -> int | float:
     return int(parameter) if isinstance(parameter, Integral) else float(parameter)

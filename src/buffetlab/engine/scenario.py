@@ -4,11 +4,13 @@ A process is one plain function, which `process` can say more about. Each cell o
 case. A case's replicates are drawn in fixed blocks, so that no number depends on how the work is split.
 """
 
+import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from numbers import Real
 from typing import Any, Literal
@@ -38,6 +40,8 @@ MOST_CASES = 10_000
 BLOCK = 1000
 # What the engine offers to a process that names it, besides the scenario's parameters.
 OFFERED = ("needs", "shared")
+# As in `<function f at 0x7f3a>`. It differs from run to run, and a case's name seeds its streams.
+ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 @dataclass(frozen=True)
@@ -136,11 +140,26 @@ class Scenario:
         cases = {}
         for values in product(*self.grid.values()):
             cell = dict(zip(self.grid, values, strict=True))
-            where = " ".join(f"{key}={as_text(value)}" for key, value in cell.items())
+            where = " ".join(f"{key}={self.written(key, value)}" for key, value in cell.items())
             if (case := f"{self.name}[{where}]" if cell else self.name) in cases:
                 raise InputError(f"the grid has two cases named {case}")
             cases[case] = _with_defaults(self.process, {**self.parameters, **cell})
         return cases
+
+    def written(self, key: str, value: Any) -> str:
+        """A parameter as text. Objects in a grid that read alike, as lambdas do, are numbered."""
+        return self._numbered.get((key, id(value))) or as_text(value)
+
+    @cached_property
+    def _numbered(self) -> dict[tuple[str, int], str]:
+        numbered = {}
+        for key, values in self.grid.items():
+            texts = {id(value): as_text(value) for value in values if not _is_plain(value)}
+            alike = Counter(texts.values())
+            for place, value in enumerate(values, 1):
+                if alike[text := texts.get(id(value), "")] > 1:
+                    numbered[key, id(value)] = f"{text} #{place}"
+        return numbered
 
     @cached_property
     def checks(self) -> list[Claim]:
@@ -274,7 +293,23 @@ def as_text(value: Any) -> str:
         return f"{family}({as_text(arguments)})"
     if isinstance(value, list | tuple):
         return " ".join(map(as_text, value))
-    return f"{value:.12g}" if is_number(value) else str(value)
+    if is_number(value):
+        return f"{value:.12g}"
+    if not ADDRESS.search(text := str(value)) or isinstance(value, str):
+        return text
+    if isinstance(value, partial):
+        return f"{as_text(value.func)}({as_text([*value.args, *value.keywords.values()])})"
+    if family := getattr(getattr(value, "dist", None), "name", None):
+        # One of SciPy's frozen laws.
+        return f"{family}({as_text([*value.args, *value.kwds.values()])})"
+    return str(getattr(value, "__name__", type(value).__name__))
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether it is what a config can hold, so that two which read alike are a slip."""
+    if isinstance(value, Mapping | list | tuple):
+        return all(map(_is_plain, value.values() if isinstance(value, Mapping) else value))
+    return isinstance(value, str | Real | None)
 
 
 def is_number(value: Any) -> bool:
