@@ -1,9 +1,12 @@
 """Files as other programs write them. Expected values are units, features and ones, counted from the text."""
 
 import gzip
+import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from scipy import io, sparse
@@ -48,7 +51,7 @@ def read(tmp_path):
         ("otu_num.tsv", {}, (4, 7, 13), "QIIME"),
         ("otu_num.tsv", {"transpose": True}, (4, 7, 13), "QIIME"),
         ("otu_num.tsv", {"feature_column": "Taxonomy"}, (4, 7, 13), "'Taxonomy'"),
-        ("species_rows.csv", {}, (7, 4, 16), "Wide"),
+        ("species_rows.csv", {"transpose": False}, (7, 4, 16), "Wide"),
         ("species_rows.csv", {"feature_column": 1}, (4, 7, 16), "a row for each feature"),
         ("mothur.shared", {}, (4, 4, 7), "mothur"),
         ("mothur.shared", {"ignore": "label"}, (4, 4, 7), "mothur"),
@@ -108,8 +111,9 @@ def test_what_cannot_be_read_is_named(name, options, message):
 
 
 def test_the_first_notes_show_a_swap():
-    notes = bl.read_incidence(FILES / "species_rows.csv").notes
+    notes = bl.read_incidence(FILES / "species_rows.csv", transpose=False).notes
     assert notes[1].startswith("Units: 'Alba prima', ") and notes[2].startswith("Features: 'P1', ")
+    assert "and 4 more, then " in notes[1]
 
 
 def test_roary_and_its_rtab_agree_cell_by_cell():
@@ -143,7 +147,7 @@ def test_roary_and_its_rtab_agree_cell_by_cell():
             (2, 3, 4),
         ),
         ("Gene,No. isolates,A,B,kind\ng1,2,a1,b1,core\ng2,1,a2,,core\ng3,1,,b3,core\n", {}, (2, 3, 4)),
-        ("Gene,a,b,c\ng1,5,0,0\ng2,0,7,1\n", {}, (2, 3, 3)),
+        ("Gene,a,b,c\ng1,5,0,0\ng2,0,7,1\n", {"transpose": False}, (2, 3, 3)),
         (
             "eventID,scientificName,individualCount,organismQuantity\ne,a,,0\ne,b,,many\nf,a,2,\nf,c,,\n",
             {},
@@ -221,6 +225,99 @@ def test_damaged_and_oversized_archives(tmp_path, monkeypatch):
     (tmp_path / "a.gz").write_bytes(packed)
     with pytest.raises(bl.InputError, match="the limit is"):
         bl.read_incidence(tmp_path / "a.gz")
+
+
+def workbook(path, *sheets, far=()):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    for cell in far:
+        sheet[cell] = "x"
+    book.save(path / "b.xlsx")
+    return path / "b.xlsx"
+
+
+def rewritten(path, old, new):
+    """The workbook with other bytes in its first sheet."""
+    with zipfile.ZipFile(path) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    sheet = parts["xl/worksheets/sheet1.xml"]
+    parts["xl/worksheets/sheet1.xml"], count = re.subn(old, new, sheet)
+    assert count
+    with zipfile.ZipFile(path, "w") as book:
+        for name, content in parts.items():
+            book.writestr(name, content)
+    return path
+
+
+SITES = [["site", "oak", "elm"], ["a", 1, 0], ["b", 2, 1], ["c", 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([*SITES, ["d", "#REF!", 1]], "row 5: '#REF!' in column 'oak'"),
+        ([["site", "oak", "elm"], ["a", 1, "#DIV/0!"], ["b", 0, "#DIV/0!"]], "row 2: '#DIV/0!'"),
+        ([*SITES, ["#REF!", 1, 1]], "row 5: '#REF!' in column 'site'"),
+        ([["site", "oak", "#NAME?"], *SITES[1:]], "heading '#NAME"),
+        ([["site", "species"], ["a", "oak"], ["a", "#N/A"], ["b", "#N/A"]], "row 3: '#N/A'"),
+        ([*SITES, ["d", 1, "=B2"]], "cell C5: its formula has never been computed"),
+    ],
+)
+def test_a_failed_formula_is_named(tmp_path, rows, message):
+    with pytest.raises(bl.InputError, match=message):
+        bl.read_incidence(workbook(tmp_path, rows))
+
+
+@pytest.mark.parametrize(
+    ("stored", "ones"), [(b'<c r="C2"><f>B2</f><v>1</v>', 2), (b'<c r="C2" t="str"><f>B2</f><v/>', 1)]
+)
+def test_a_formula_counts_by_its_stored_value(tmp_path, stored, ones):
+    path = rewritten(workbook(tmp_path, [SITES[0], ["a", 1, "=B2"]]), rb'<c r="C2".*?(?=</c>)', stored)
+    assert bl.read_incidence(path).matrix.nnz == ones
+
+
+def test_a_sheets_position_is_that_of_its_tab(tmp_path):
+    assert size(bl.read_incidence(workbook(tmp_path, [], SITES, SITES[:2]), sheet=2)) == (3, 2, 4)
+    units = workbook(tmp_path, [], [["site"], ["a"], ["b"]])
+    assert bl.read_incidence(pd.DataFrame({"site": ["a"], "species": ["oak"]}), units=units).units == 2
+
+
+def test_a_damaged_sheet_and_one_that_is_nearly_all_blank_are_refused(tmp_path):
+    with pytest.raises(bl.InputError, match="is damaged"):
+        bl.read_incidence(rewritten(workbook(tmp_path, SITES), b"</sheetData>.*", b""))
+    with pytest.raises(bl.InputError, match="stray far"):
+        bl.read_incidence(workbook(tmp_path, SITES, far=[f"XFD{row}" for row in range(1, 500)]))
+    assert size(bl.read_incidence(rewritten(workbook(tmp_path, SITES), b"A1:C4", b"A1:XFD1048576"))) == (
+        3,
+        2,
+        4,
+    )
+
+
+def test_matrix_market_with_no_last_line_break_or_far_more_rows_than_entries(read):
+    opening = "%%MatrixMarket matrix coordinate real general\n"
+    assert size(read(opening + "3 2 2\n1 1 2\n3 2 1 ")) == (3, 2, 2)
+    with pytest.raises(bl.InputError, match="so few entries"):
+        read(opening + "100000000 2 1\n1 1 2\n")
+
+
+def test_the_types_of_qiime_metadata_are_no_unit(read, tmp_path):
+    (tmp_path / "units.tsv").write_text(
+        "sample-id\tsite\n#q2:types\tcategorical\n101\tgut\n102\tgut\n103\tskin\n"
+    )
+    assert read(OTU, units=tmp_path / "units.tsv").units == 3
+
+
+def test_events_of_two_data_sets_merge_only_if_told_to(read):
+    text = "datasetKey,eventID,scientificName\nd1,1,oak\nd1,2,elm\nd2,1,ash\nd2,3,oak\n"
+    with pytest.raises(bl.InputError, match="--unit-column datasetKey --unit-column eventID"):
+        read(text)
+    assert [read(text, unit_column=key).units for key in (["datasetKey", "eventID"], "eventID")] == [4, 3]
+    assert read(text.replace("d2,1", "d2,4")).units == 4
 
 
 def test_a_workbook_with_a_title_dates_and_several_sheets(tmp_path):

@@ -50,7 +50,9 @@ def table_rows(records: Records) -> tuple[Rows, int]:
     comments = odd[
         [text.startswith("#") for text in records.lexicon.texts(records.cells[records.starts[odd]])]
     ]
-    return np.delete(np.arange(first, end), comments - first), width
+    # QIIME 2 puts the types of its metadata below the header.
+    types = [row for row in range(first + 1, end)[:2] if records.texts(row)[0].startswith("#q2:")]
+    return np.delete(np.arange(first, end), [*(comments - first), *(row - first for row in types)]), width
 
 
 def is_known_header(cells: list[str]) -> bool:

@@ -13,7 +13,7 @@ def _vocabulary(words: str) -> frozenset[str]:
 
 UNIT = _vocabulary(
     "id unit sample site plot quadrat transect station locality document doc text basket transaction order "
-    "customer user subject patient individual person respondent session row rowname index year"
+    "customer user subject patient individual person respondent session row rowname index year trap"
 )
 FEATURE = _vocabulary(
     "feature species taxon taxa otu asv word term token lemma item product variant gene allele mutation "
@@ -103,6 +103,8 @@ class Format:
     """Or "binary", without which it is not this format; or "names", each of which is a presence."""
     block: str = ""
     """A column whose every label starts the table anew."""
+    scope: str = ""
+    """Columns within each of whose labels, and no further, a unit's name is its own."""
     status: tuple[str, ...] = ()
     """A row is an absence if the first of these columns that it fills says 0 or "absent"."""
 
@@ -129,7 +131,7 @@ FORMATS = (
     Format("a mothur shared file", "wide", ("label", "group", _OTUS), unit="group", unused=f"label|{_OTUS}",
            block="label"),
     Format("Darwin Core occurrences", "long", ("scientificname", _OCCURRENCE), "eventid", "scientificname",
-           status=("occurrencestatus", "individualcount", "organismquantity")),
+           scope="dataset(key|id|name)", status=("occurrencestatus", "individualcount", "organismquantity")),
     Format("a MAF file", "long", ("hugosymbol", "tumorsamplebarcode"), "tumorsamplebarcode", "hugosymbol"),
 )
 # fmt: on

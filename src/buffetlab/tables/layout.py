@@ -4,18 +4,21 @@ The user's flags decide first, then a known format, then the cells. The result i
 `wide` carries out.
 """
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from math import sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
-from buffetlab.base.errors import InputError, listed
+from buffetlab.base.errors import InputError, counted, listed
 from buffetlab.tables.headings import (
     AMOUNT,
     COUNT,
     FEATURE,
+    OCCASION,
     TOTAL,
     UNIT,
     Format,
@@ -141,11 +144,16 @@ class Plan:
     unit: int | None = None
     feature: int | None = None
     long: bool = False
+    lies_as_told: bool = False
+    """Whether a flag or the format says which are the units."""
 
 
 def make_plan(table: Table, units: Table | None, options: ReadOptions) -> Plan:
     form = next((form for form in headed_like(table.names) if _is_format(table, form, options)), None)
     flipped = form and form.layout == "wide" and form.feature and not options.unit_column
+    flags = options.unit_column or options.feature_column or options.transpose is not None
+    # Only units have weights, or stand in a units file.
+    flags = flags or options.weight is not None or options.units is not None
     options.transpose = bool(flipped) if options.transpose is None else options.transpose
     if rows := table.rows_named(options.ignore) if options.transpose else {}:
         table = table.without([*rows.values()], f"Rows not used: {listed([*rows])}.")
@@ -158,6 +166,7 @@ def make_plan(table: Table, units: Table | None, options: ReadOptions) -> Plan:
             if option != "--order" or column or is_named("".join(table.names[1:2]), UNIT):
                 claimed.add(column)
     plan = Plan(table, options, form, [j for j in range(len(table.names)) if j not in claimed])
+    plan.lies_as_told = bool(flags or form)
     plan.feature = _key(plan, "feature", options.feature_column, form.feature if form else "")
     plan.unit = _key(plan, "unit", options.unit_column, form.unit if form else "")
     plan.long = (options.layout or (form.layout if form else _layout(plan))) == "long"
@@ -287,3 +296,70 @@ def _are_pairs(table: Table, columns: list[int]) -> bool:
     if len(pairs) < 10 or any(map(table.is_distinct, columns)):
         return False
     return len(np.unique(pairs)) == len(pairs) and bool((table.values(columns) != 0).mean() > 0.8)
+
+
+# Which way a table lies. Read the other way round, most data would look closed.
+
+# Features differ in frequency by more than units do in size. Real tables with units in rows mostly had a
+# ratio above this, and none below its reciprocal.
+_TELLING_RATIO = 5
+_LABELS_READ = 20
+# These head the names of any rows.
+_ANY_LABELS = frozenset(["id", "row", "rowname", "index"])
+
+
+def refuse_if_swapped(plan: Plan, matrix: Any, rows: Side, columns: Side) -> None:
+    """`matrix` has the supposed units in its rows. Headings or margins must say so, and neither deny it."""
+    if plan.lies_as_told or matrix.shape[1] < 2:
+        return
+    said, shown = np.sign(rows.speaks_of_units() - columns.speaks_of_units()), lie(matrix)
+    # By convention a DataFrame has its units in rows, and so has a table that orders or groups its rows.
+    is_meant = not plan.table.is_file or plan.options.descriptions()
+    if min(said, shown) < 0 or not (said or shown or is_meant):
+        raise plan.table.error(both_readings(matrix.shape, rows.place, columns.place))
+
+
+class Side(NamedTuple):
+    """What may be the units or the features: where they stand, their heading and their names."""
+
+    place: str
+    heading: str
+    names: Sequence[str]
+
+    def speaks_of_units(self) -> int:
+        """1, or −1 if it speaks of features, as "Species" and "ASV_1" do; or 0."""
+        for sign, words in ((1, (UNIT | OCCASION) - _ANY_LABELS), (-1, FEATURE)):
+            first = self.names[:_LABELS_READ]
+            if is_named(self.heading, words) or 2 * sum(mentions(name, words) for name in first) > len(first):
+                return sign
+        return 0
+
+
+def lie(matrix: Any) -> int:
+    """1 if the margins say that the rows are units, −1 if they say that the columns are, or else 0."""
+    present = matrix > 0
+    across, down = (np.asarray(present.sum(axis=axis)).ravel() for axis in (0, 1))
+    across, down = across[across > 0], down[down > 0]
+    if min(across.size, down.size) < 2:
+        return 0
+    spreads = _spread(across, down.size), _spread(down, across.size)
+    for sign, ((larger, error), smaller) in ((1, spreads), (-1, spreads[::-1])):
+        if larger - error > _TELLING_RATIO * max(smaller):
+            return sign
+    return 0
+
+
+def _spread(totals: NDArray[Any], size: int) -> tuple[float, float]:
+    """The variance of the shares present, less their binomial noise; and how far that noise could move it."""
+    shares = totals / size
+    noise = float(np.mean(shares * (1 - shares))) / (size - 1)
+    return float(shares.var(ddof=1)) - noise, noise * sqrt(2 / (shares.size - 1))
+
+
+def both_readings(shape: tuple[int, int], rows: str, columns: str) -> str:
+    first, second = (f"{counted(a, 'unit')} and {counted(b, 'feature')}" for a, b in (shape, shape[::-1]))
+    return (
+        "it is not plain which are the units (such as samples) and which the features (such as species). "
+        f"For units in {rows}, which makes {first}, pass --no-transpose. "
+        f"For units in {columns}, which makes {second}, pass --transpose"
+    )

@@ -22,7 +22,14 @@ from buffetlab.tables.headings import (
     mentions,
     shape,
 )
-from buffetlab.tables.layout import Plan, ReadOptions, find_total, without_row_numbers
+from buffetlab.tables.layout import (
+    Plan,
+    ReadOptions,
+    Side,
+    find_total,
+    refuse_if_swapped,
+    without_row_numbers,
+)
 from buffetlab.tables.records import COMMENT, Records
 from buffetlab.tables.table import (
     ANSWER,
@@ -183,6 +190,14 @@ def read_long(plan: Plan) -> tuple[Incidence, UnitRows]:
     counts = [] if options.count_column is None else [table.find(options.count_column, "--count-column")]
     unit, feature = label_columns(plan, counts[0] if counts else None)
     unit_of_row, unit_names = table.labels(unit, "unit")
+    table.refuse_failed([unit, feature])
+    for j in matching(plan.form.scope, table.names) if plan.form and not options.unit_column else ():
+        if not table.is_fixed_by(j, unit):
+            flags = " ".join(f"--unit-column {table.names[k]}" for k in (j, unit))
+            raise table.error(
+                f"one name in {table.heading(unit)} stands under several of {table.heading(j)}. If these are "
+                f"different units, pass {flags}; if they are the same, --unit-column {table.names[unit]}"
+            )
     if (unnamed := table.kinds(unit) == MISSING).any():
         cure = "stands in a row that names neither a unit nor a feature; delete the row"
         table.refuse(unnamed & (table.kinds(feature) == MISSING), unit, cure)
@@ -212,6 +227,10 @@ def read_long(plan: Plan) -> tuple[Incidence, UnitRows]:
     for column, matrix, names in sides if counts and not plan.form else []:
         if names is not None and (k := find_total(matrix, names.tolist())) is not None:
             table.refuse(table.texts(column) == names[k], column, "holds a total of other rows; delete them")
+    units, features = (
+        Side(table.heading(j), table.names[j], table.texts(j, slice(50))) for j in (unit, feature)
+    )
+    refuse_if_swapped(plan, data.matrix, units, features)
     return replace(data, unit_names=unit_names), (table, unit_of_row)
 
 

@@ -12,9 +12,13 @@ from buffetlab.base.incidence import Incidence
 
 
 def examples(data: Incidence) -> list[str]:
-    """A few units and a few features by name, so that a swap is plain to see."""
+    """The first and last units and features, so that a swap, or metadata at either end, is plain to see."""
+
+    def ends(names: NDArray[np.object_]) -> str:
+        return f"{listed(names[:-1], 2)}, then {listed(names[-1:])}" if len(names) > 4 else listed(names)
+
     return [
-        f"{role}: {f'{size:,} without names' if names is None else listed(names, 3) or 'none'}."
+        f"{role}: {f'{size:,} without names' if names is None else ends(names) or 'none'}."
         for role, size, names in [
             ("Units", data.units, data.unit_names),
             ("Features", data.features, data.feature_names),

@@ -22,9 +22,9 @@ from buffetlab.base.errors import InputError, listed
 from buffetlab.base.incidence import Incidence
 from buffetlab.tables.presence import compressed, examples, presence
 lazy from buffetlab.tables.delimited import table_of
-lazy from buffetlab.tables.layout import ReadOptions, make_plan, without_closing_total
+lazy from buffetlab.tables.layout import ReadOptions, both_readings, lie, make_plan, without_closing_total
 lazy from buffetlab.tables.long import read_baskets, read_long, refuse_unflagged_baskets
-lazy from buffetlab.tables.records import is_workbook, read_text, split
+lazy from buffetlab.tables.records import FIRST_SHEET, is_workbook, read_text, split
 lazy from buffetlab.tables.table import BLANK, NUMBER, Lexicon, Table, UnitRows, interpret, spelled, tidy
 lazy from buffetlab.tables.units import describe_units
 lazy from buffetlab.tables.wide import read_wide
@@ -81,7 +81,8 @@ def frame_table(frame: Any) -> Table:
 
 # Incidence data from a file or DataFrame, in whichever layout it has.
 
-_LONGEST_SIDE = 10**8
+# A Matrix Market file may declare this many rows or columns, and this many more for each entry.
+_FREE_SIDE, _SIDE_PER_ENTRY = 10**6, 100
 
 
 type Source = str | PathLike[str] | pd.DataFrame
@@ -134,7 +135,7 @@ def read_incidence(path: Source, **options: Unpack[Reading]) -> Incidence:
     settings, units = ReadOptions(**cast(Any, options)), None
     if isinstance(settings.units, str | PathLike):
         file = Path(settings.units)
-        text = read_text(file, settings.encoding, "1" if is_workbook(file) else None)
+        text = read_text(file, settings.encoding, FIRST_SHEET if is_workbook(file) else None)
         units = table_of(split(text, str(file)))
     elif settings.units is not None:
         units = frame_table(settings.units)
@@ -171,19 +172,22 @@ def _read(source: Any, units: Table | None, options: ReadOptions) -> tuple[Incid
 
 def _read_matrix_market(text: str, source: str, options: ReadOptions) -> Incidence:
     options.refuse("layout unit_column feature_column count_column ignore keep", "a Matrix Market file")
-    content = text.encode()
+    # SciPy reads past the end of a last line that has no line break.
+    content = f"{text}\n".encode()
     try:
         rows, columns, entries, _, field, _ = mminfo(io.BytesIO(content))
-        if max(rows, columns) > _LONGEST_SIDE or entries > len(text) or field == "complex":
-            raise ValueError(
-                f"it needs real entries, as declared, and at most {_LONGEST_SIDE:,} rows and columns"
-            )
+        if entries > len(text) or field == "complex":
+            raise ValueError("it needs real entries, as many as it declares")
+        if max(rows, columns) > (longest := _FREE_SIDE + _SIDE_PER_ENTRY * entries):
+            raise ValueError(f"so few entries may have at most {longest:,} rows and columns")
         # Any: it stays in coordinates until `presence` has seen each repeated entry.
         matrix: Any = sparse.coo_array(mmread(io.BytesIO(content), spmatrix=False))
     except (ValueError, OverflowError) as error:
         raise InputError(f"{source} is not a usable Matrix Market file: {error}") from error
     roles = ("feature", "unit") if options.transpose else ("unit", "feature")
     note = "Recognised a Matrix Market file: a row for each {}, and a column for each {}.".format(*roles)
+    if options.transpose is None and lie(matrix) < 0:
+        raise InputError(f"{source}: {both_readings(matrix.shape, 'its rows', 'its columns')}")
     return Incidence(matrix.T if options.transpose else matrix, notes=(note,))
 
 
@@ -210,7 +214,7 @@ def as_incidence(data: Any, weights: Any = None) -> Incidence:
     if isinstance(data, Incidence):
         counts = data
     elif _is_pandas(data, "DataFrame"):
-        counts = _from_frame(data, weights if isinstance(weights, str) else None)
+        counts = _from_frame(data, weights)
         weights = None if isinstance(weights, str) else weights
     else:
         counts = _from_matrix(data)
@@ -224,10 +228,11 @@ def _is_pandas(value: Any, kind: str) -> bool:
     return "pandas" in sys.modules and isinstance(value, getattr(sys.modules["pandas"], kind))
 
 
-def _from_frame(frame: Any, weight: str | None) -> Incidence:
+def _from_frame(frame: Any, weights: Any) -> Incidence:
+    weight = weights if isinstance(weights, str) else None
     fills = {str(getattr(dtype, "fill_value", None)) for dtype in set(frame.dtypes)}
     if weight is not None or not frame.size or not fills <= {"0", "0.0", "False", "nan"}:
-        return read_incidence(frame, weight=weight)
+        return read_incidence(frame, weight=weight, transpose=False if np.ndim(weights) else None)
     # Sparse columns throughout: a table of their cells would take units × features. pandas' own to_coo
     # refuses a fill of NaN.
     columns = [column.array for _, column in frame.items()]

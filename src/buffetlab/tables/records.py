@@ -7,16 +7,19 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+lazy from openpyxl import load_workbook
+lazy from openpyxl.worksheet.formula import ArrayFormula, DataTableFormula
 
 from buffetlab.base.errors import InputError, listed
 from buffetlab.numerics.parallel import progress_bar
@@ -25,6 +28,10 @@ from buffetlab.tables.table import DELIMITERS, Codes, Lexicon, Rows, Table, inte
 # The text of a file, gzipped or not, or of a sheet in a workbook.
 
 MAX_BYTES = 10**9
+# A sheet may span this many cells, and this many more for each that holds anything.
+_FREE_CELLS, _CELLS_PER_FILLED = 5 * 10**6, 100
+FIRST_SHEET = ""
+"""In place of a sheet's name, which cannot be empty: the first that holds cells."""
 _BIOM = "a BIOM file. Give the table that `biom convert -i FILE -o table.tsv --to-tsv` writes"
 _VCF = (
     "a VCF file, whose cells are genotypes. Give a MAF file, or a table with a row for each sample and each "
@@ -55,6 +62,10 @@ def read_text(path: Path, encoding: str | None = None, sheet: str | None = None)
         raise InputError(f"{path} is not an xlsx workbook, so --sheet has no meaning")
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
+        if opener is gzip.open:
+            # Seeking unpacks it and keeps nothing.
+            with gzip.open(path) as packed:
+                _check_size(path, packed.seek(MAX_BYTES + 1))
         with opener(path, "rt", encoding=encoding or "utf-8") as file:
             text = file.read(MAX_BYTES + 1).removeprefix("\ufeff")
         if "\0" in text:
@@ -93,20 +104,75 @@ def _sheet_text(path: Path, sheet: str | None) -> str:
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(part.file_size for part in archive.infolist()))
-        book = pd.ExcelFile(path, engine="openpyxl")
-    except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
-        raise InputError(f"{path} is not an xlsx workbook, or has a password ({error})") from error
-    with book:
-        names = [
-            name for name in book.sheet_names if not pd.read_excel(book, name, header=None, nrows=100).empty
-        ]
-        choices = {str(k): name for k, name in enumerate(names, 1)} | {name: name for name in names}
-        if not names:
-            return ""
-        if (sheet is None and len(names) > 1) or (sheet or "1") not in choices:
-            raise InputError(f"{path} has the sheets {listed(names, 12)}; choose one with --sheet")
-        cells = pd.read_excel(book, choices[sheet or "1"], header=None, dtype=object, na_filter=False)
-    return cells.map(spelled).to_csv(sep="\t", header=False, index=False, lineterminator="\n")
+        with closing(load_workbook(path, read_only=True, keep_links=False)) as book:
+            name = _chosen_sheet(path, book, sheet)
+            rows = _rows(path, book[name])
+        if any(map(_is_formula, chain.from_iterable(rows.values()))):
+            rows = _computed(path, name, rows)
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever a damaged part provokes.
+        raise InputError(
+            f"{path} is not an xlsx workbook, is damaged, or has a password ({error})"
+        ) from error
+    width, text = max(map(len, rows.values()), default=0), io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    for number in range(1, max(rows, default=0) + 1):
+        cells = ["" if cell is None else spelled(cell) for cell in rows.get(number, ())]
+        writer.writerow(cells and cells + [""] * (width - len(cells)))
+    return text.getvalue()
+
+
+def _chosen_sheet(path: Path, book: Any, sheet: str | None) -> str:
+    tabs = {str(k): name for k, name in enumerate(book.sheetnames, 1)} | {
+        name: name for name in book.sheetnames
+    }
+    if sheet in tabs:
+        return str(tabs[sheet])
+    filled = [each.title for each in book.worksheets if _rows(path, each, 100)] or book.sheetnames[:1]
+    if sheet == FIRST_SHEET or (sheet is None and len(filled) == 1):
+        return str(filled[0])
+    raise InputError(f"{path} has the sheets {listed(book.sheetnames, 12)}; choose one with --sheet")
+
+
+def _rows(path: Path, sheet: Any, last: int | None = None) -> dict[int, Sequence[Any]]:
+    """Those that hold anything, by their numbers."""
+    # A sheet may declare itself far larger than it is, and every row would be padded to that.
+    sheet.reset_dimensions()
+    rows, width, allowed = {}, 0, _FREE_CELLS
+    for number, row in enumerate(sheet.iter_rows(max_row=last, values_only=True), 1):
+        if filled := len(row) - row.count(None):
+            end = len(row) - next(k for k, cell in enumerate(reversed(row)) if cell is not None)
+            rows[number], width = row[:end], max(width, end)
+            allowed += _CELLS_PER_FILLED * filled
+        if len(rows) * width > allowed:
+            raise InputError(
+                f"{path} spans over {_FREE_CELLS:,} cells, and hardly any holds anything. Delete those that "
+                "stray far from the table, or save it as CSV"
+            )
+    return rows
+
+
+def _is_formula(cell: Any) -> bool:
+    return (
+        cell.startswith("=") if isinstance(cell, str) else isinstance(cell, ArrayFormula | DataTableFormula)
+    )
+
+
+def _computed(path: Path, name: str, rows: dict[int, Sequence[Any]]) -> dict[int, Sequence[Any]]:
+    """With the values that were stored for the formulas. A program that only writes workbooks stores none."""
+    with closing(load_workbook(path, read_only=True, keep_links=False, data_only=True)) as book:
+        book[name].reset_dimensions()
+        for number, cells in enumerate(book[name].iter_rows(), 1):
+            for written, cell in zip(rows.get(number, ()), cells, strict=False):
+                if cell.value is None and cell.data_type != "str" and _is_formula(written):
+                    raise InputError(
+                        f"{path}, cell {cell.coordinate}: its formula has never been computed. Open the "
+                        "workbook in a spreadsheet program and save it"
+                    )
+            if number in rows:
+                rows[number] = [cell.value for cell in cells[: len(rows[number])]]
+    return rows
 
 
 # Splitting text into rows of cells, with pandas' parser.

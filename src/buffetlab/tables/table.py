@@ -29,6 +29,8 @@ MISSING, NUMBER, ANSWER, TEXT = range(4)
 _MISSING = ["", "na", "n/a", "#n/a", "<na>", "n.a.", "nan", "null", "none", "\\n", "-", "–", "—", ".", "?"]
 _YES = ["true", "t", "yes", "y", "x", "+", "✓", "✔", "present", "detected"]
 _NO = ["false", "f", "no", "n", "absent", "not detected", "notdetected"]
+# What a spreadsheet shows, and saves, where a formula has failed.
+FAILED = re.compile(r"#((REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC)!|NAME\?|N/A)")
 _KINDS = dict.fromkeys(_MISSING, MISSING) | dict.fromkeys(_YES + _NO, ANSWER)
 # Full-width ASCII, and spaces of no width. NFKC would go further and merge x² with x2.
 _LOOKALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkeys([0x200B, 0xFEFF])
@@ -147,6 +149,14 @@ class Table:
             row = int(np.argmax(wrong))
             cell = listed(self.lexicon.texts(self.codes[[row], column]))
             raise self.error(f"{cell} in {self.heading(column)} {problem}", row)
+
+    def refuse_failed(self, columns: list[int]) -> None:
+        """Such a cell in a column of names would make one unit or feature of all the rows that have it."""
+        marked = np.flatnonzero(self.lexicon.cells.astype("U1") == "#")
+        failed = np.zeros(len(self.lexicon.cells), dtype=bool)
+        failed[marked] = [bool(FAILED.fullmatch(cell)) for cell in self.lexicon.cells[marked]]
+        if failed.any():
+            self.refuse_any(failed, columns, "is a spreadsheet's error; mend its formula")
 
     def require(self, column: int, cure: str = "") -> None:
         """Stop at the first row that ends before `column`."""

@@ -8,9 +8,20 @@ from scipy import sparse
 from buffetlab.base.errors import counted, listed
 from buffetlab.base.incidence import Incidence
 from buffetlab.tables.headings import FEATURE, UNIT, is_identifier, is_metadata, is_unnamed, matching
-from buffetlab.tables.layout import Plan, find_total
+from buffetlab.tables.layout import Plan, Side, find_total, refuse_if_swapped
 from buffetlab.tables.presence import compressed
-from buffetlab.tables.table import ANSWER, MISSING, NUMBER, TEXT, Codes, Lexicon, Table, UnitRows, tidy
+from buffetlab.tables.table import (
+    ANSWER,
+    FAILED,
+    MISSING,
+    NUMBER,
+    TEXT,
+    Codes,
+    Lexicon,
+    Table,
+    UnitRows,
+    tidy,
+)
 
 # Measurements among the counts of a wide table. Taken for features, nearly every unit would have them.
 
@@ -100,6 +111,13 @@ def read_wide(plan: Plan) -> tuple[Incidence, UnitRows | None]:
             raise table.error("this row holds totals. Delete it, and any other summaries below it", k)
         table = table.without([k], f"Skipped the totals in row {table.row_numbers[k]} of {table.source}.")
         matrix, labels = (matrix[1:], labels[1:]) if k == 0 else (matrix[:-1], labels[:-1])
+    if failed := list(filter(FAILED.fullmatch, headings)):
+        raise table.error(f"the heading {listed(failed)} is a spreadsheet's error; mend its formula")
+    table.refuse_failed([] if label is None else [label])
+    rows = Side(
+        f"the rows ({listed(labels, 2) or 'unnamed'})", "" if label is None else table.names[label], labels
+    )
+    refuse_if_swapped(plan, matrix, rows, Side(f"the columns ({listed(headings, 2)})", "", headings))
     if not (form and form.cells == "names"):
         _settle_gaps(table, columns, options.missing_absent, rows_may_vanish=label is None and not transpose)
     if not form:
@@ -111,9 +129,6 @@ def read_wide(plan: Plan) -> tuple[Incidence, UnitRows | None]:
     table.notes.insert(
         0, f"Wide layout: a row for each {row_role}{named}, and a column for each {column_role}."
     )
-    if label is not None and not transpose and table.called([label], FEATURE):
-        hint = f"yet {table.heading(label)} suggests features: see --transpose"
-        table.notes.append(f"The rows were taken as units, {hint}.")
     down, across = np.array(labels, object) if labels else None, np.array(headings, object)
     if transpose:
         return Incidence(matrix.T, None, across, down), None
@@ -139,7 +154,7 @@ def _count_columns(plan: Plan, table: Table, label: int | None, kept: set[int]) 
         words = table.kinds(j) == TEXT
         absences = table.tally[MISSING, j] or table.matches(j, _NOTHING).any()
         among, amounts = columns[0] < j < columns[-1], table.matches(j, _AMOUNT)[words].all()
-        if sum(map(bool, [among, amounts, absences])) > 1:
+        if sum(map(bool, [among, amounts, absences])) > 1 or table.matches(j, FAILED.pattern)[words].all():
             table.refuse(words, j, _NO_COUNT)
     if len(columns) < len(others):
         table.notes.append(f"Columns not used: {listed([table.names[j] for j in others if j in unused])}.")
