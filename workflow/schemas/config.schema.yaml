@@ -67,6 +67,7 @@ properties:
         weight: {type: string}
         order: {type: string}
         group: {type: string}
+        pool: {type: string}
         forecast: {type: integer, minimum: 1}
         core: {type: boolean}
         robust: {type: boolean}

@@ -115,6 +115,7 @@ reading_options = _together(
     _column("--weight", "The units' weights. By default every weight is 1."),
     _column("--order", "Numbers or dates by which the units arrive."),
     _column("--group", "Also fit each group of units on its own."),
+    _column("--pool", "Merge the units that share a value, such as replicates of one sample."),
     _column(
         "--unit-column", "The column that names the units. Repeat it for a key of several.", multiple=True
     ),

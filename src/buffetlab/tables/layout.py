@@ -44,6 +44,7 @@ class ReadOptions:
     weight: str | None = None
     order: str | None = None
     group: str | None = None
+    pool: str | None = None
     unit_column: tuple[str, ...] = ()
     feature_column: tuple[str, ...] = ()
     count_column: str | None = None
@@ -62,7 +63,7 @@ class ReadOptions:
             given = getattr(self, field)
             several = isinstance(given, Iterable) and not isinstance(given, str)
             setattr(self, field, tuple(map(str, given if several else [] if given is None else [given])))
-        for field in ("weight", "order", "group", "count_column", "sheet"):
+        for field in ("weight", "order", "group", "pool", "count_column", "sheet"):
             setattr(self, field, None if (given := getattr(self, field)) is None else str(given))
 
     @property
@@ -71,7 +72,7 @@ class ReadOptions:
 
     def descriptions(self) -> dict[str, str]:
         """The columns that describe the units, by flag."""
-        flags = {"--weight": self.weight, "--order": self.order, "--group": self.group}
+        flags = {"--weight": self.weight, "--order": self.order, "--group": self.group, "--pool": self.pool}
         return {flag: name for flag, name in flags.items() if name is not None}
 
     def refuse(self, fields: str, what: str) -> None:

@@ -99,6 +99,7 @@ class Reading(TypedDict, total=False):
     weight: Column | None
     order: Column | None
     group: Column | None
+    pool: Column | None
     unit_column: Column | Sequence[Column]
     feature_column: Column | Sequence[Column]
     count_column: Column | None
@@ -121,7 +122,7 @@ def read_incidence(path: Source, **options: Unpack[Reading]) -> Incidence:
     path : path or DataFrame
         A CSV, TSV, xlsx or Matrix Market file. Text may be gzipped.
     **options
-        The flags of `buffetlab fit`: layout, transpose, units, weight, order, group, unit_column,
+        The flags of `buffetlab fit`: layout, transpose, units, weight, order, group, pool, unit_column,
         feature_column, count_column, ignore, keep, missing_absent, decimal, header, encoding and sheet. A
         column is a heading or a position from 1, and a flag that may be repeated takes a list.
 

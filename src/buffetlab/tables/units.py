@@ -15,6 +15,7 @@ from buffetlab.base.errors import InputError, counted, listed
 from buffetlab.base.incidence import Incidence
 from buffetlab.tables.headings import is_identifier, is_unnamed
 from buffetlab.tables.layout import ReadOptions
+from buffetlab.tables.presence import presence
 from buffetlab.tables.table import MISSING, Rows, Table, UnitRows
 
 # Sorting units by a column of numbers or dates.
@@ -109,6 +110,11 @@ def describe_units(
         table.require(column := table.find(name, option))
         return table, unit_of_row, column
 
+    def labels(name: str, role: str) -> NDArray[np.object_]:
+        table, unit_of_row, column = locate(name, f"--{role}")
+        rank, names = table.labels(column, role)
+        return names[_per_unit(table, unit_of_row, column, rank, counts)]
+
     notes = list(counts.notes)
     if options.weight is not None:
         table, unit_of_row, column = locate(options.weight, "--weight")
@@ -118,17 +124,39 @@ def describe_units(
     elif units is not None and units.has("weight"):
         notes.append("Every weight is 1. To use the units file's weights, name their column with --weight.")
     if options.group is not None:
-        table, unit_of_row, column = locate(options.group, "--group")
-        rank, groups = table.labels(column, "group")
-        counts = replace(counts, groups=groups[_per_unit(table, unit_of_row, column, rank, counts)])
+        counts = replace(counts, groups=labels(options.group, "group"))
+    pools = None if options.pool is None else labels(options.pool, "pool")
     if options.order is None:
-        where = "the units file" if units else "the data"
-        return replace(counts, notes=(*notes, f"Units are in the order of {where}."))
-    table, unit_of_row, column = locate(options.order, "--order")
-    keys = _per_unit(table, unit_of_row, column, sort_keys(table, column, options.decimal), counts)
-    ties = "; ties keep their order" if len(np.unique(keys)) < len(keys) else ""
-    notes.append(f"Units are sorted by {table.heading(column)}{ties}.")
-    return replace(take_units(counts, np.argsort(keys, kind="stable")), notes=tuple(notes))
+        notes.append(f"Units are in the order of {'the units file' if units else 'the data'}.")
+    else:
+        table, unit_of_row, column = locate(options.order, "--order")
+        keys = _per_unit(table, unit_of_row, column, sort_keys(table, column, options.decimal), counts)
+        ties = "; ties keep their order" if len(np.unique(keys)) < len(keys) else ""
+        notes.append(f"Units are sorted by {table.heading(column)}{ties}.")
+        order = np.argsort(keys, kind="stable")
+        counts, pools = take_units(counts, order), None if pools is None else pools[order]
+    counts = replace(counts, notes=tuple(notes))
+    return counts if pools is None else _pooled(presence(counts), pools, str(options.pool))
+
+
+def _pooled(counts: Incidence, pools: NDArray[np.object_], column: str) -> Incidence:
+    """A pool arrives with its first unit, and has the sum of their weights."""
+    pool, names = pd.factorize(pools)
+    members = sparse.csr_array((np.ones(len(pool)), (pool, np.arange(len(pool)))))
+    groups = None if counts.groups is None else counts.groups[np.unique(pool, return_index=True)[1]]
+    if groups is not None and (mixed := groups[pool] != counts.groups).any():
+        raise InputError(
+            f"the pool {listed(pools[mixed][:1])} has units of several groups; it can be in one only"
+        )
+    note = f"Pooled {counted(len(pool), 'unit')} into {len(names):,}, by {listed([column])}."
+    return replace(
+        counts,
+        matrix=(members @ counts.matrix).sign(),
+        weights=None if counts.weights is None else members @ counts.weights,
+        unit_names=names,
+        groups=groups,
+        notes=(*counts.notes, note),
+    )
 
 
 def take_units(counts: Incidence, rows: Rows) -> Incidence:

@@ -23,8 +23,21 @@ from buffetlab.inference.features.estimate import (
 )
 from buffetlab.inference.features.forecast import MAX_UNITS, Forecast, Forecaster
 from buffetlab.inference.features.groups import GroupComparison, compare, labels_for, members
-from buffetlab.inference.features.report import CURVE_COLUMNS, Report, boundaries, curve_rows, default_sizes
-from buffetlab.inference.features.sample import Sample, chao2_forecast, chao2_unseen
+from buffetlab.inference.features.report import (
+    CLOSED,
+    CURVE_COLUMNS,
+    DISTORTED,
+    DWINDLING,
+    EITHER,
+    OPEN,
+    STILL_COMING,
+    Growth,
+    Report,
+    boundaries,
+    curve_rows,
+    default_sizes,
+)
+from buffetlab.inference.features.sample import Sample, chao2_forecast, chao2_unseen, distortion
 from buffetlab.numerics.seeds import Seed
 from buffetlab.tables.reader import Matrix, as_incidence
 
@@ -87,6 +100,11 @@ class Fit:
         """In words, each edge of the parameter range that the best fit lies on; usually none."""
         return boundaries(self._estimate)
 
+    @cached_property
+    def withheld(self) -> str | None:
+        """Why nothing can be said of features not yet seen, as of a filtered table; usually None."""
+        return distortion(self._sample)
+
     def conf_int(self, level: float = 0.95, parameters: Sequence[str] = PARAMETERS) -> pd.DataFrame:
         """Profile-likelihood intervals: a row per parameter, with the columns low and high."""
         names = [parameters] if isinstance(parameters, str) else list(parameters)
@@ -103,14 +121,20 @@ class Fit:
         It is the side of 0 that β's interval is on, unless the rare features, which are the latest to have
         been found, say otherwise.
         """
+        return self._growth(level).word
+
+    def _growth(self, level: float) -> Growth:
         low, high = self._estimate.interval("beta", level)
+        if self.withheld:
+            return DISTORTED
         forecaster, rare = self._forecaster, self._forecaster.novelty
-        # With β > 0, doubling the units less than halves the rate of new features.
-        if low > 0 and forecaster.rate(self.units) > forecaster.rate(0) / 2:
-            return "open"
-        if high < 0 and (rare.far_beta <= normal_quantile(level) * rare.beta_error)[rare.likeliest_power]:
-            return "closed"
-        return "cannot tell"
+        if low > 0:
+            # With β > 0, doubling the units less than halves the rate of new features.
+            return OPEN if forecaster.rate(self.units) > forecaster.rate(0) / 2 else DWINDLING
+        if high < 0:
+            is_closed = (rare.far_beta <= normal_quantile(level) * rare.beta_error)[rare.likeliest_power]
+            return CLOSED if is_closed else STILL_COMING
+        return EITHER
 
     def compare_weights(self) -> WeightComparison:
         """This fit against one with every weight 1."""
@@ -153,6 +177,7 @@ class Fit:
 
     def chao2(self, m: int | None = None) -> float:
         """Chao2's total richness, or with `m` its extrapolation to the new features in m more units."""
+        self._refuse_if_withheld()
         if m is None:
             return self.features + chao2_unseen(self._sample)
         return chao2_forecast(self._sample, _more_units(m))
@@ -234,12 +259,15 @@ class Fit:
     ) -> Report:
         """Estimates and checks, with a forecast, the units needed for a target and a test of β if asked."""
         self._future_weight(future_weight)
+        if self.withheld:
+            forecast = target = None
         ahead = None if forecast is None else self.forecast(forecast, level, future_weight=future_weight)
         return Report(
             notes=self.data.notes,
             estimate=self._estimate,
             core=self.core,
-            growth=self.growth(level),
+            growth=self._growth(level),
+            withheld=self.withheld,
             level=level,
             beta_test=None if beta0 is None else self.test_beta(beta0),
             target=None if target is None else whole_number("the target", target, 0, MAX_UNITS),
@@ -248,8 +276,8 @@ class Fit:
             forecast=ahead,
             curve=self._curve(forecast, level, future_weight),
             future_weight=future_weight,
-            weighted_forecast=self._forecaster.novelty.weighted,
-            richness=self.richness(level, future_weight) if self.beta < 0 else None,
+            weighted_forecast=not self.withheld and self._forecaster.novelty.weighted,
+            richness=self.richness(level, future_weight) if self.beta < 0 and not self.withheld else None,
             checks=self.checks(level, rng),
         )
 
@@ -259,20 +287,27 @@ class Fit:
 
     @cached_property
     def _forecaster(self) -> Forecaster:
+        self._refuse_if_withheld()
         return Forecaster(self._sample, self._estimate)
+
+    def _refuse_if_withheld(self) -> None:
+        if self.withheld:
+            raise InputError(f"nothing can be said of the features not yet seen: {self.withheld}")
 
     def _curve(
         self, forecast: int | None, level: float, weight: float | None, units: Sequence[int] | None = None
     ) -> list[dict[str, Any]]:
         if units is None:
-            sizes = default_sizes(self.units, self.units if forecast is None else _more_units(forecast))
+            usual = 0 if self.withheld else self.units
+            sizes = default_sizes(self.units, usual if forecast is None else _more_units(forecast))
         elif forecast is None:
             sizes = [
                 whole_number("a number of units", size, 1, MAX_UNITS) for size in np.ravel(units).tolist()
             ]
         else:
             raise InputError("give either forecast or units, not both")
-        return curve_rows(self._estimate, self._forecaster, sizes, level, self._future_weight(weight))
+        forecaster = self._forecaster if max(sizes, default=0) > self.units else None
+        return curve_rows(self._estimate, forecaster, sizes, level, self._future_weight(weight))
 
     def _future_weight(self, weight: float | None) -> float | None:
         if weight is None:

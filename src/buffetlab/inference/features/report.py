@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,17 +27,26 @@ PLOTS = ("fit.pdf", "fit.png")
 _EVERY_UNIT_UP_TO = 100
 _STEPS = 40
 _FEW_FEATURES = 20
-_GROWTH = {
-    "open": "open. Over the {units} sampled, features keep coming like n^β with β > 0, with no end in sight",
-    "closed": "closed. Over the {units} sampled, new features dwindle as in a finite list, with β < 0",
-    "cannot tell": "cannot tell. The {units} sampled fit both a finite list and one that keeps growing",
-}
 _BOUNDARIES = {
     "beta high": "β runs up to its limit ({ceiling}): novelty is higher than the model allows",
     "beta low": "β runs to −∞: the features look like a closed list, all equally common",
     "theta low": "c + β runs to 0: the first unit already shows nearly every feature",
     "theta high": "c runs to ∞: features hardly ever recur",
 }
+
+
+class Growth(NamedTuple):
+    word: str
+    reason: str
+    """With a place for the number of units."""
+
+
+OPEN = Growth("open", "Over the {} sampled, features keep coming like n^β with β > 0, with no end in sight")
+CLOSED = Growth("closed", "Over the {} sampled, new features dwindle as in a finite list, with β < 0")
+EITHER = Growth("cannot tell", "β's interval holds 0, so the {} fit both a finite list and a growing one")
+DWINDLING = Growth("cannot tell", "β is above 0, but the rare features of the {} suggest a list that ends")
+STILL_COMING = Growth("cannot tell", "β is below 0, but the rare features of the {} keep coming")
+DISTORTED = Growth("cannot tell", "The rare features of the {} are distorted; see the cautions")
 
 
 def default_sizes(seen: int, ahead: int) -> list[int]:
@@ -52,7 +61,11 @@ def default_sizes(seen: int, ahead: int) -> list[int]:
 
 
 def curve_rows(
-    estimate: Estimate, forecaster: Forecaster, sizes: Iterable[int], level: float, weight: float | None
+    estimate: Estimate,
+    forecaster: Forecaster | None,
+    sizes: Iterable[int],
+    level: float,
+    weight: float | None,
 ) -> list[dict[str, Any]]:
     sample, sizes = estimate.sample, list(sizes)
     rarefaction, in_order = Rarefaction(sample), sample.births.cumsum()
@@ -66,7 +79,7 @@ def curve_rows(
             coverage = rarefaction.coverage(units)
             seen = int(in_order[units - 1]), float(model[units])
             rows.append((units, kind, ends.estimate, ends.low, ends.high, coverage, *seen))
-        else:
+        elif forecaster:
             new = forecaster.forecast(units - sample.units, level, weight)
             totals = (sample.features + count for count in (new.mean, new.low, new.high))
             missed = forecaster.rate(units - sample.units, weight) / sample.sizes.mean()
@@ -90,7 +103,8 @@ class Report:
     notes: tuple[str, ...]
     estimate: Estimate
     core: Core | None
-    growth: str
+    growth: Growth
+    withheld: str | None
     level: float
     beta_test: BetaTest | None
     limit: Interval
@@ -130,13 +144,15 @@ class Report:
             "features": sample.features,
             "singletons": sample.spectrum[1],
             "doubletons": sample.spectrum[2],
-            "coverage": self._coverage,
+            "coverage": None if self.withheld else self._coverage,
             "weighted": not sample.exchangeable,
             "weights": {"min": weights.min(), "max": weights.max(), "mean": weights.mean()},
             **{name: getattr(fit, name) for name in PARAMETERS},
             "core": self.core and asdict(self.core),
             "core_in_doubt": fit.rival is not None,
-            "growth": self.growth,
+            "growth": self.growth.word,
+            "growth_reason": self._growth_reason,
+            "withheld": self.withheld,
             "log_likelihood": fit.log_likelihood,
             "on_boundary": bool(fit.boundaries),
             "level": self.level,
@@ -154,7 +170,7 @@ class Report:
             and asdict(self.forecast) | {"chao2": chao2_forecast(sample, self.forecast.units)},
             "units_needed": self.units_needed and {"target": self.target} | asdict(self.units_needed),
             "richness": self.richness and asdict(self.richness),
-            "chao2": sample.features + chao2_unseen(sample),
+            "chao2": None if self.withheld else sample.features + chao2_unseen(sample),
             "checks": {
                 name: {"passed": check.passed, "message": check.message, **check.figures}
                 for name, check in self.checks.all().items()
@@ -188,6 +204,10 @@ class Report:
         return next(row["coverage"] for row in self.curve if row["kind"] == "observed")
 
     @property
+    def _growth_reason(self) -> str:
+        return self.growth.reason.format(counted(self.estimate.sample.units, "unit"))
+
+    @property
     def _paper_beta(self) -> float:
         return math.log(self.estimate.sample.features) / math.log(self.estimate.sample.units)
 
@@ -211,7 +231,8 @@ class Report:
             f"{counted(sample.spectrum[1], 'singleton')} (in one unit), "
             f"{counted(sample.spectrum[2], 'doubleton')} (in two)."
         )
-        yield f"Sample coverage {self._coverage:.2%}: the share of the next unit's features already seen."
+        if not self.withheld:
+            yield f"Sample coverage {self._coverage:.2%}: the share of the next unit's features already seen."
         if not sample.exchangeable:
             yield f"Weights from {weights.min():g} to {weights.max():g}, mean {weights.mean():.4g}."
 
@@ -229,7 +250,7 @@ class Report:
         if (factor := fit.widening("beta").factor) >= 1.05:
             effect = f"make β's variance {factor:.2f} times the model's"
             yield f"The intervals allow for uneven units, which {effect}."
-        yield f"Growth: {_GROWTH[self.growth].format(units=counted(sample.units, 'unit'))}."
+        yield f"Growth: {self.growth.word}. {self._growth_reason}."
         if test := self.beta_test:
             yield f"Test of β = {test.beta0:g}: χ² = {_number(test.statistic)}, {p_text(test.pvalue)}."
         yield f"Log-likelihood {fit.log_likelihood:,.2f}{', without the core' if core else ''}."
@@ -242,6 +263,9 @@ class Report:
 
     def _forecast_lines(self) -> Iterator[str]:
         sample = self.estimate.sample
+        if self.withheld:
+            yield "Richness and forecasts are withheld; see the cautions."
+            return
         if ahead := self.forecast:
             yield (
                 f"New features in {counted(ahead.units, 'more unit')}: {ahead.mean:,.1f} "
@@ -263,6 +287,9 @@ class Report:
 
     def _cautions(self) -> Iterator[str]:
         """In plain words, what the data cannot tell and where the model fails them."""
+        if self.withheld:
+            yield f"{self.withheld}. Until then α, β and c describe this table, and not what was sampled."
+            return
         yield from boundaries(self.estimate)
         sample = self.estimate.sample
         failed = [name for name, check in self.checks.all().items() if check.passed is False]

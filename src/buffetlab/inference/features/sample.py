@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import optimize, sparse, special
 
 from buffetlab.numerics import Floats
 
@@ -132,6 +132,45 @@ class Sample:
         log_share = special.gammaln(lacking + 1) - special.gammaln(np.maximum(lacking - taken, 0) + 1)
         log_share += special.gammaln(self.units - taken + 1) - special.gammaln(self.units + 1)
         return np.exp(np.where(taken <= lacking, log_share, -np.inf))
+
+
+# Whether the rare features can speak of the unseen ones.
+#
+# If units are independent, the numbers f_j of features in j of n units are a binomial mixture, whatever the
+# model. Then f_j / C(n, j) is log-convex, so no f_j can stand far above its two neighbours.
+
+_HUMP_RATIO, _HUMP_SDS = 1.5, 3.0
+
+
+def distortion(sample: Sample) -> str | None:
+    """In words, why the rarest features are not as independent units would leave them; usually nothing."""
+    units, spectrum, least = sample.units, sample.spectrum, int(sample.counts.min())
+    # Later units copy one of great weight, which makes humps too. It does not take the singletons away.
+    places = (2, 3, 4, least) if np.ptp(sample.weights) == 0 else (least,)
+    sds = {j: _hump(spectrum[j - 1 : j + 2], j, units) for j in places if 1 < j < units}
+    if not sds or sds[j := max(sds, key=sds.__getitem__)] < _HUMP_SDS:
+        return None
+    found = f"{spectrum[j]:,} features are in exactly {j} units"
+    if j == least:
+        return f"{found}, and none in fewer. Rare features were probably filtered out: fit the whole table"
+    return (
+        f"{found}, beside {spectrum[j - 1]:,} in {j - 1} and {spectrum[j + 1]:,} in {j + 1}, which is more "
+        f"than independent units can give. The units may be replicates, about {j} of each sample: merge them "
+        "with --pool. Or rare features were filtered out"
+    )
+
+
+def _hump(counts: NDArray[np.intp], j: int, units: int) -> float:
+    """By how many standard errors the middle one of three Poisson counts is too high, if it is far so."""
+    below, middle, above = counts.tolist()
+    bound = (j + 1) / j * (units - j + 1) / (units - j)
+    if middle**2 <= _HUMP_RATIO * bound * below * above:
+        return 0.0
+    # The likeliest means within the bound. Their ratio test, unlike a logarithm, allows a count of 0.
+    moved = optimize.brentq(
+        lambda t: (middle - 2 * t) ** 2 - bound * (below + t) * (above + t), 0, middle / 2
+    )
+    return math.sqrt(2 * special.rel_entr(counts, counts + moved * np.array([1, -2, 1])).sum())
 
 
 # Chao's nonparametric figures, shown beside ours. They use only singletons and doubletons.
