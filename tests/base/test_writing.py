@@ -70,18 +70,21 @@ def test_a_check_makes_no_folder(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_killed_run_resumes_and_a_finished_one_lets_go(tmp_path):
-    outputs = Outputs(tmp_path, "verify")
-    outputs.claim(["a", "b", "never"])
-    (tmp_path / "a").write_text("half")
-    outputs.claim(["b", "never"])
-    (tmp_path / "b").write_text("whole")
-    outputs.finish(["b", "never"])
-    assert contents(tmp_path) == {"b": "whole"}
-    for name in ("b", "never"):
+def test_a_killed_run_resumes_and_what_the_user_wrote_since_is_theirs(tmp_path):
+    outputs, names = Outputs(tmp_path, "verify"), ["a", "edited", "never"]
+    with outputs.recording(names):
+        for name in ("a", "edited", "unlisted"):
+            write_text(tmp_path / name, "ours")
+    with (tmp_path / ".buffetlab-verify.journal").open("a") as journal:
+        journal.write('\n{"files": {"cut short')
+    for name in ("edited", "never"):
         (tmp_path / name).write_text("mine")
-        with pytest.raises(InputError, match=f"{name} would be lost"):
-            outputs.claim([name])
+        with outputs.recording(names), pytest.raises(InputError, match=f"{name} would be lost"):
+            write_text(tmp_path / name, "ours")
+    with outputs.recording(names):
+        write_text(tmp_path / "a", "ours again")
+    outputs.finish([])
+    assert contents(tmp_path) == {"edited": "mine", "never": "mine", "unlisted": "ours"}
 
 
 def test_a_run_that_dies_while_it_moves_files_leaves_all_on_record(tmp_path, monkeypatch):

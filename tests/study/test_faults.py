@@ -48,6 +48,17 @@ def test_a_second_run_is_refused_and_a_killed_one_resumes(finished, blank):
     assert tables(out) == tables(finished / "out")
 
 
+def test_a_table_edited_after_a_kill_is_not_replaced(home):
+    words, out = [*VERIFY, "--config", CONFIG, "--out", "out"], home / "out"
+    (out / "results/verdicts.csv").unlink()
+    process = started(words, home, until=(out / "results/verdicts.csv").exists)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+    assert "draw" in jobs(run([*words, "--dry-run"], home))
+    (out / "results/verdicts.csv").write_text("my remarks")
+    assert "results/verdicts.csv would be lost" in run(words, home, fails=True)
+
+
 def test_ctrl_c_while_the_tables_are_rewritten_keeps_the_old_ones(finished, home):
     words = [*VERIFY, "--config", CONFIG, "--out", "out", "--force"]
     backup = home / "out/.snakemake/backups/results/required_n.csv"

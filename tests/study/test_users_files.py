@@ -1,11 +1,12 @@
 """`verify` replaces only what an earlier run wrote, and takes nothing else from the caller's folder."""
 
 import os
+import resource
 
+import pytest
 from study.running import CONFIG, JUDGING, VERIFY, command, contents, jobs, run, tables
 
-from buffetlab.base.writing import Outputs
-from buffetlab.report.folder import RECORD
+import buffetlab as bl
 
 WORDS = [*VERIFY, "--config", CONFIG, "--out", "out"]
 
@@ -27,11 +28,15 @@ def test_a_changed_table_stops_the_run_until_it_is_forced(finished, home):
     assert list(contents(out, "notes.txt").values()) == [b"mine", b"mine"]
 
 
-def test_files_saved_from_python_are_replaced_and_never_taken_for_the_studys(home):
-    with Outputs(home / "out", RECORD).writing(complete=False) as scratch:
-        (scratch / "results").mkdir()
-        (scratch / "results/verdicts.csv").write_text("of another study\n")
-    assert jobs(run([*WORDS, "--dry-run"], home)) == JUDGING
+def test_saving_from_python_takes_nothing_of_the_studys_and_is_never_taken_for_it(home):
+    claim, out = bl.has_moments("other", lambda s: s["U"], 0.5), home / "out"
+    result = bl.verify(lambda n, replicates, rng: {"U": rng.random(replicates)}, claim, [1], 100, rng=1)
+    before = contents(out / "figures")
+    with pytest.raises(bl.InputError, match="would be lost"):
+        result.save(out)
+    result.save(out, force=True, formats=["png"], dpi=50)
+    assert before.items() < contents(out / "figures").items()
+    assert "would be lost" in run(WORDS, home, fails=True)
 
 
 def test_a_folder_with_no_record_is_refused_until_it_is_forced(blank):
@@ -52,7 +57,14 @@ def test_the_callers_profiles_are_not_used(home):
 def test_an_unusable_cache_folder_is_named(blank):
     (blank / "cache").touch()
     output = run(WORDS, blank, fails=True, env=os.environ | {"XDG_CACHE_HOME": str(blank / "cache")})
-    assert "Set XDG_CACHE_HOME" in output
+    assert "XDG_CACHE_HOME" in output
+
+
+def test_an_out_folder_with_no_room_is_named(blank):
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    assert "nothing can be written to out" in run(WORDS, blank, fails=True, preexec_fn=fill_disk)
 
 
 def test_a_fit_that_leaves_the_config_takes_its_own_files_with_it(home):

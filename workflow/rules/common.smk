@@ -82,6 +82,6 @@ envvars:
 
 wildcard_constraints:
     scenario="[^/]+",
-    key="[0-9a-f]+",
+    key="[0-9a-f-]+",
     first=r"\d+",
     size=r"\d+",

@@ -1,6 +1,6 @@
 """Hashes of the code that a module depends on, for the compile cache and for Snakemake's reruns.
 
-Import statements are read, not run. A module that is loaded by a computed name is not seen.
+Import statements are read, not run. What they cannot tell of a user's code, `study.reads` sees as it runs.
 """
 
 import ast

@@ -35,6 +35,9 @@ def atomic(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
         yield partial
+        for outputs, names in _recording:
+            if path.absolute() in names:
+                outputs._admit(names[path.absolute()], partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -68,15 +71,16 @@ def _inert(cell: Any) -> Any:
 # The one rule for writing into a user's folder: only what an earlier run wrote may be replaced.
 #
 # Each command keeps a record in the folder, `.buffetlab-COMMAND.json`, with a digest of every file that it
-# wrote. A file that is not on record, or has changed since, is the user's.
+# wrote. A file that is not on record, or has changed since, is the user's. While a command runs, each
+# digest goes into a journal just before its file takes its place, so the rule holds wherever the run dies.
 
 type Names = Iterable[str | PurePath]
 type Record = dict[str, list[str]]
 """For each name, the digests that count as ours. There are two while a file is being replaced."""
 
 _FLAG = "--force (force=True in Python)"
-_ANY = "claimed"
 _MOST_NAMED = 8
+_recording: list[tuple[Outputs, dict[Path, str]]] = []
 
 
 def refuse_to_replace(
@@ -107,8 +111,8 @@ def refuse_to_replace(
 class Outputs:
     """The files that one command writes below one folder. Names are relative to the folder.
 
-    Call `check` before any work. Then write inside `writing`, or, where other processes do the writing,
-    between `claim` and `finish`.
+    Call `check` before any work. Then write inside `writing`; or inside `recording`, in any number of
+    processes, and call `finish` after them.
     """
 
     folder: Path
@@ -126,14 +130,17 @@ class Outputs:
         theirs = [path for name, path in paths.items() if not self._is_ours(name, record)]
         refuse_to_replace(theirs, self.force, self.inputs, self.flag)
 
-    def claim(self, names: Names) -> None:
-        """Check `names`, then record that whatever stands under them until `finish` is this command's."""
-        claimed = _spelled(names)
-        self.check(claimed)
-        self._write(self._read() | {name: [_ANY] for name in claimed})
+    @contextmanager
+    def recording(self, names: Names) -> Iterator[None]:
+        """In this block, `atomic` checks each of `names` that it writes, and puts it in the journal."""
+        _recording.append((self, {(self.folder / name).absolute(): name for name in _spelled(names)}))
+        try:
+            yield
+        finally:
+            _recording.pop()
 
     def finish(self, names: Names | None = None) -> None:
-        """Record the claimed files as they now are, so that a later change makes one the user's.
+        """Fold the journal into the record.
 
         A run that is complete gives all its `names`, and the other files of earlier runs are removed. A run
         that failed gives none, and nothing is removed.
@@ -147,6 +154,7 @@ class Outputs:
                 for parent in PurePath(name).parents[:-1]:
                     (self.folder / parent).rmdir()
         self._write({name: [_digest(self.folder / name)] for name in ours if name in current})
+        self._journal.unlink(missing_ok=True)
 
     @contextmanager
     def writing(self, *, complete: bool = True) -> Iterator[Path]:
@@ -160,33 +168,42 @@ class Outputs:
             written = [path for path in sorted(scratch.rglob("[!.]*")) if path.is_file()]
             sources = {path.relative_to(scratch).as_posix(): path for path in written}
             self.check(sources)
-            record = self._read()
-            # Recorded first, so that a run killed while it moves files leaves each of them on record.
-            self._write(record | {name: [*record.get(name, ()), _digest(sources[name])] for name in sources})
-            for name, source in sources.items():
-                with atomic(self.folder / name) as partial:
-                    shutil.copyfile(source, partial)
+            with self.recording(sources):
+                for name, source in sources.items():
+                    with atomic(self.folder / name) as partial:
+                        shutil.copyfile(source, partial)
             self.finish(sources if complete else None)
 
     @property
     def _record_file(self) -> Path:
         return self.folder / f".buffetlab-{self.command}.json"
 
+    @property
+    def _journal(self) -> Path:
+        return self._record_file.with_suffix(".journal")
+
+    def _admit(self, name: str, content: Path) -> None:
+        self.check([name])
+        # The line break comes first, to end a line that a full disk cut short.
+        with self._journal.open("a", encoding="utf-8") as journal:
+            journal.write("\n" + json.dumps({"files": {name: [_digest(content)]}}))
+
     def _is_ours(self, name: str, record: Record) -> bool:
         path = self.folder / name
         if name not in record or path.is_symlink() or not path.is_file() or _is_among(path, self.inputs):
             return False
-        return _ANY in record[name] or _digest(path) in record[name]
+        return _digest(path) in record[name]
 
     def _read(self) -> Record:
-        if not self._record_file.exists():
-            return {}
-        try:
-            files = json.loads(self._record_file.read_bytes())["files"]
-            return {name: list(digests) for name, digests in files.items() if _stays_inside(name)}
-        except ValueError, LookupError, TypeError, AttributeError:
-            # A damaged record vouches for nothing.
-            return {}
+        entries = [self._record_file.read_bytes()] if self._record_file.exists() else []
+        entries += self._journal.read_bytes().splitlines() if self._journal.exists() else []
+        record: Record = {}
+        for entry in entries:
+            # A damaged entry vouches for nothing.
+            with suppress(ValueError, LookupError, TypeError, AttributeError):
+                for name, digests in json.loads(entry)["files"].items():
+                    record[name] = [*record.get(name, ()), *digests]
+        return {name: digests for name, digests in record.items() if _stays_inside(name)}
 
     def _write(self, record: Record) -> None:
         text = json.dumps({"version": 1, "files": record}, indent=1, sort_keys=True) + "\n"

@@ -23,8 +23,6 @@ WORK = Path("work")
 FITS = RESULTS / "fits"
 MANIFEST = RESULTS / "manifest.json"
 REPORT = RESULTS / "report.html"
-RECORD = "verify"
-"""Names the record of written files, which the pipeline and `Result.save` share."""
 
 
 @dataclass(frozen=True)

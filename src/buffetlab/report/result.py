@@ -38,7 +38,6 @@ from buffetlab.report.contents import (
 from buffetlab.report.declarations import Paper, Plot
 from buffetlab.report.folder import (
     MANIFEST,
-    RECORD,
     Folders,
     manifest,
     saved_manifest,
@@ -132,7 +131,7 @@ class Result:
         contents = self._contents.looking(look)
         if Folders(folder := Path(out).expanduser()).is_checkout:
             raise InputError(f"{out} holds buffetlab's committed results; save to another folder")
-        outputs = Outputs(folder, RECORD, force)
+        outputs = Outputs(folder, "save", force)
         outputs.check([*table_files(), MANIFEST, *PAGES, *contents.data_files, *contents.figure_files()])
         with outputs.writing() as scratch:
             self._write(contents, scratch)

@@ -5,8 +5,10 @@ are lazy, so a job pays only for what it uses.
 """
 
 import gc
+import os
 import sys
-from contextlib import chdir
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, chdir, nullcontext
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -14,7 +16,8 @@ from pathlib import Path
 
 from buffetlab.base.errors import InputError
 from buffetlab.base.writing import write_text
-from buffetlab.report.folder import FITS, MANIFEST, read_tables, saved_manifest, write_tables
+from buffetlab.report.folder import FIGURES, FITS, MANIFEST, read_tables, saved_manifest, write_tables
+from buffetlab.study import reads
 from buffetlab.study.lookup import scenario_of
 from buffetlab.study.plan import Plan
 from buffetlab.study.shards import load, specimen
@@ -27,17 +30,22 @@ lazy from buffetlab.report.pages import update_readme, write_pages
 
 def simulate(plan: Plan, name: str, first: str, count: str) -> None:
     work = plan.scenarios[name]
-    scenario = scenario_of(plan.study.entries[name], work.needs)
-    work.sampling_code.refuse_if_edited(name)
-    replace(work.shards[0], first=int(first), count=int(count)).simulate(scenario)
+    shard = replace(work.shards[0], first=int(first), count=int(count))
+    with _watched(plan, shard.path):
+        scenario = scenario_of(plan.study.entries[name], work.needs)
+        work.sampling_code.refuse_if_edited(name)
+        shard.simulate(scenario)
 
 
 def measure(plan: Plan, name: str) -> None:
-    work, scenario = plan.scenarios[name], scenario_of(plan.study.entries[name])
-    work.measuring_code.refuse_if_edited(name)
-    for shard in work.shards:
-        shard.mend(scenario)
-    found = measuring.measure(scenario, partial(load, scenario, work.shards), partial(specimen, work.shards))
+    work, shards = plan.scenarios[name], plan.scenarios[name].shards
+    # The measurements must go stale with their shards, even once those are deleted.
+    with _watched(plan, work.measurements, shards[0].folder.glob(f"*{reads.SUFFIX}")):
+        scenario = scenario_of(plan.study.entries[name])
+        work.measuring_code.refuse_if_edited(name)
+        for shard in shards:
+            shard.mend(scenario)
+        found = measuring.measure(scenario, partial(load, scenario, shards), partial(specimen, shards))
     write_text(work.measurements, found.to_json())
 
 
@@ -46,7 +54,7 @@ def judge(plan: Plan) -> None:
 
 
 def fit(plan: Plan, name: str) -> None:
-    options, folder = dict(plan.study.fits[name]), (plan.folders.out / FITS / name).absolute()
+    options, folder = dict(plan.study.fits[name]), plan.folders.out / FITS / name
     # The path is passed as the config spells it, so no folder of this machine gets into the results.
     with chdir(plan.fit_folders[name]):
         fit_file(options.pop("file"), **options).save(folder, force=plan.force)
@@ -88,6 +96,13 @@ def _write_pages(plan: Plan) -> None:
         update_readme(contents, out, out / "README.md")
 
 
+def _watched(plan: Plan, output: Path, inherited: Iterable[Path] = ()) -> AbstractContextManager[None]:
+    if not (modules := plan.study.users_modules):
+        return nullcontext()
+    ours = plan.folders.work, plan.folders.results, plan.folders.out / FIGURES
+    return reads.logged(output.with_suffix(reads.SUFFIX), modules, ours, inherited)
+
+
 def _measurements(plan: Plan) -> list[measuring.Measurements]:
     found = []
     for path in (work.measurements for work in plan.scenarios.values()):
@@ -104,9 +119,12 @@ if __name__ == "__main__":
     # Imports make a million objects and no garbage, and collecting among them is a fifth of a short job.
     gc.set_threshold(100_000)
     try:
-        plan = Plan.load(Path(path))
+        plan = Plan.load(Path(path)).anchored()
         sys.path[:0] = plan.module_folders
-        globals()[job](plan, *arguments)
+        os.chdir(plan.home)
+        watching = _watched(plan, plan.steps[job].benchmark) if job in plan.steps else nullcontext()
+        with watching, plan.outputs().recording(plan.names):
+            globals()[job](plan, *arguments)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
     gc.freeze()

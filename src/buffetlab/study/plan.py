@@ -13,15 +13,16 @@ import shlex
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import chdir, suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from buffetlab.base.errors import InputError
 from buffetlab.base.fingerprints import HOME, PACKAGE, digest, fingerprint
-from buffetlab.base.writing import atomic
+from buffetlab.base.writing import Outputs, atomic
+from buffetlab.engine.scenario import Scenario
 from buffetlab.report.folder import (
     FITS,
     LIBRARIES,
@@ -32,10 +33,11 @@ from buffetlab.report.folder import (
     table_files,
     versions,
 )
+from buffetlab.study import reads
 from buffetlab.study.config import DEFAULT, TEXT_KEYS, WITHOUT_EFFECT, Study, load_study, modules_of
-from buffetlab.study.lookup import paper_modules, scenario_of
+from buffetlab.study.lookup import paper_modules
 from buffetlab.study.shards import Shard
-lazy from buffetlab.report.contents import PAGES
+lazy from buffetlab.report.contents import PAGES, Contents
 
 # Tells the Snakemake of a cluster job where the plan is.
 PLAN_VARIABLE = "BUFFETLAB_PLAN"
@@ -111,6 +113,46 @@ class Plan:
     def path(self) -> Path:
         return self.folders.work / ".buffetlab-plan"
 
+    @property
+    def home(self) -> Path:
+        """The config's folder, in which users' code runs."""
+        return Path(self.module_folders[0])
+
+    @property
+    def names(self) -> list[Path]:
+        """Every step's files, below the out folder."""
+        return [file.relative_to(self.folders.out) for step in self.steps.values() for file in step.files]
+
+    def outputs(self) -> Outputs:
+        inputs = [path.absolute() for paths in self.fit_inputs.values() for path in paths]
+        flag = "--force" if CALLER_FOLDER in os.environ else "--config force=True"
+        # By its full path in messages, since `verify` runs Snakemake inside the folder.
+        return Outputs(self.folders.out.absolute(), "verify", self.force, inputs, flag)
+
+    def anchored(self) -> Plan:
+        """With paths that stay right when a job moves into `home`."""
+        here = Path.cwd()
+        scenarios = {
+            name: replace(
+                work,
+                shards=[replace(shard, folder=here / shard.folder) for shard in work.shards],
+                measurements=here / work.measurements,
+            )
+            for name, work in self.scenarios.items()
+        }
+        steps = {
+            name: Step([here / file for file in step.files], here / step.benchmark)
+            for name, step in self.steps.items()
+        }
+        return replace(
+            self,
+            folders=Folders(here / self.folders.out),
+            scenarios=scenarios,
+            steps=steps,
+            fit_inputs={name: [here / path for path in paths] for name, paths in self.fit_inputs.items()},
+            fit_folders={name: here / folder for name, folder in self.fit_folders.items()},
+        )
+
     def save(self) -> None:
         # JSON would turn a parameter's numeric keys into text.
         with atomic(self.path) as partial:
@@ -140,7 +182,10 @@ def make_plan(
         raise InputError(f"force must be True or False, not {force!r}")
     module_folders = [str(Path(file).absolute().parent) for file in reversed(files or [DEFAULT])]
     sys.path[:0] = module_folders
-    study = load_study(given)
+    with chdir(home := Path(module_folders[0])):
+        study = load_study(given)
+        contents, loaded = study.contents(), study.scenarios()
+        needs = {scenario.name: scenario.needs for scenario in loaded}
     outdir = str(study.config["outdir"]) if "outdir" in study.config else None
     folders = Folders.choose(study.config["name"], outdir, study.is_default)
     count = sum(
@@ -150,14 +195,14 @@ def make_plan(
         raise InputError(
             f"the study would take {count:,} jobs, and the limit is {MAX_SHARDS:,}. Raise shard_size"
         )
-    scenarios = {name: _work(study, name, folders.work) for name in study.entries}
+    scenarios = {each.name: _work(study, each, needs[each.name], folders.work, home) for each in loaded}
     fit_folders = {name: _fit_folder(name, entry, module_folders) for name, entry in study.fits.items()}
     fit_inputs = {name: _fit_inputs(name, entry, fit_folders[name]) for name, entry in study.fits.items()}
     command = _command(files, settings or {})
     made_from = manifest(study.config["seed"], command, study.as_dict(), (*LIBRARIES, "snakemake"))
     steps = {
-        name: _step(folders, name, names, _key(depends_on, _versions(LIBRARIES)), force)
-        for name, (names, depends_on) in _steps(study, scenarios, fit_inputs, made_from).items()
+        name: _step(folders, name, names, _key(depends_on, _versions(LIBRARIES)), force, home)
+        for name, (names, depends_on) in _steps(study, contents, scenarios, fit_inputs, made_from).items()
     }
     # A checkout's results are in git, and there to be replaced.
     force = force or folders.is_checkout
@@ -175,29 +220,47 @@ def _parsed(value: Any) -> Any:
     return value
 
 
-def _work(study: Study, name: str, folder: Path) -> Work:
-    entry, size = study.entries[name], study.shard_size(name)
-    scenario, (process, *claims) = scenario_of(entry), modules_of(entry)
+def _work(study: Study, scenario: Scenario, needs: frozenset[str], folder: Path, home: Path) -> Work:
+    entry, size = study.entries[name := scenario.name], study.shard_size(name)
+    process, *claims = modules_of(entry)
     sampling = _code(process, "buffetlab.study.lookup", "buffetlab.study.shards", simulates=True)
     measuring = _code(
         process, *claims, "buffetlab.study.lookup", "buffetlab.engine.measuring", simulates=False
     )
-    drawn = [entry[key] for key in ("process", "n", "seed", "parameters", "grid")], sorted(scenario.needs)
+    drawn = [entry[key] for key in ("process", "n", "seed", "parameters", "grid")], sorted(needs)
     samples = _key(drawn, sampling, _jobs(), _versions(SAMPLING_LIBRARIES))
+    logs = (folder / "shards" / name).glob(f"{samples}*/*{reads.SUFFIX}")
+    samples = _unspoilt(samples, {log: log.parent.name for log in logs}, home)
     shards = [
         Shard(folder / "shards" / name / samples, first, min(size, scenario.replicates - first))
         for first in range(0, scenario.replicates, size)
     ]
     measured = _key(samples, entry, measuring, _versions(MEASURING_LIBRARIES))
+    logs = (folder / "measures" / name).glob(f"{measured}*{reads.SUFFIX}")
+    measured = _unspoilt(measured, {log: log.stem for log in logs}, home)
     measurements = folder / "measures" / name / f"{measured}.json"
-    return Work(scenario.needs, len(scenario.cases), sampling, measuring, shards, measurements)
+    return Work(needs, len(scenario.cases), sampling, measuring, shards, measurements)
+
+
+def _unspoilt(key: str, logs: dict[Path, str], home: Path) -> str:
+    """The name for work of this key: an earlier one, if all that its jobs read is unchanged; or a new one."""
+    spoilt = {name for log, name in logs.items() if not reads.holds(log, home)}
+    return max({*logs.values()} - spoilt, default=_renewed(key) if spoilt else key)
+
+
+def _renewed(key: str) -> str:
+    return f"{key}-{time.time_ns():x}"
 
 
 def _steps(
-    study: Study, scenarios: dict[str, Work], fit_inputs: dict[str, list[Path]], made_from: str
+    study: Study,
+    contents: Contents,
+    scenarios: dict[str, Work],
+    fit_inputs: dict[str, list[Path]],
+    made_from: str,
 ) -> dict[str, tuple[Sequence[Any], Any]]:
     """Each step's files below the out folder, and all that they depend on."""
-    contents, jobs = study.contents(), _jobs()
+    jobs = _jobs()
     styles = digest(path for path in package_files() if path.suffix == ".mplstyle")
     measured = [each.measurements.name for each in scenarios.values()]
     tables = measured, fingerprint("buffetlab.report.folder"), jobs
@@ -221,15 +284,16 @@ def _steps(
     }
 
 
-def _step(folders: Folders, name: str, names: Iterable[Any], key: str, force: bool) -> Step:
+def _step(folders: Folders, name: str, names: Iterable[Any], key: str, force: bool, home: Path) -> Step:
     """`all` asks for the benchmark, so the step runs unless one of this key was written after its files.
 
     Snakemake alone would trust a file that was edited since, or that came with a clone.
     """
-    files, home = [folders.out / each for each in names], folders.work / "steps" / name
+    files, kept = [folders.out / each for each in names], folders.work / "steps" / name
     newest = max((file.stat().st_mtime_ns for file in files if file.exists()), default=0)
-    done = [path for path in home.glob(f"{key}-*.tsv") if path.stat().st_mtime_ns >= newest and not force]
-    return Step(files, max(done, default=home / f"{key}-{time.time_ns():x}.tsv"))
+    done = [path for path in kept.glob(f"{key}-*.tsv") if path.stat().st_mtime_ns >= newest and not force]
+    is_spoilt = not all(reads.holds(log, home) for log in kept.glob(f"{key}-*{reads.SUFFIX}"))
+    return Step(files, max(done) if done and not is_spoilt else kept / f"{_renewed(key)}.tsv")
 
 
 def _fit_folder(name: str, entry: Mapping[str, Any], beside_config: Sequence[str]) -> Path:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -18,13 +18,16 @@ from buffetlab.base.errors import InputError
 from buffetlab.base.fingerprints import HOME
 from buffetlab.base.writing import Outputs
 from buffetlab.numerics.parallel import in_processes
-from buffetlab.report.folder import FIGURES, FITS, RECORD, RESULTS, WORK, read_table
+from buffetlab.report.folder import FIGURES, FITS, RESULTS, WORK, read_table
 from buffetlab.study.lookup import Entry, scenario_of
 from buffetlab.study.plan import CALLER_FOLDER, Plan
 lazy from buffetlab.engine.judging import conclude
 lazy from buffetlab.engine.measuring import trial
 
 # Running the Snakemake workflow from Python, in a checkout or from an installed package.
+
+# Bytes: enough for Snakemake's own log and records.
+LEAST_ROOM = 2**20
 
 
 def config_file(name: str) -> Path:
@@ -45,7 +48,8 @@ def run_study(
     env: Mapping[str, str] = os.environ,
 ) -> int:
     """Run the study of `config`, with KEY=VALUE `settings` over it, in `out`. Returns the exit status."""
-    _require_cache()
+    _require_room(out, "choose another --out")
+    _require_room(user_cache_path("snakemake"), "it is Snakemake's cache, which XDG_CACHE_HOME moves")
     # Unless the profile is named, Snakemake takes any `default` or `profiles/default` of the caller's.
     profile = HOME / "profiles" / "default" / "config.yaml"
     command = [
@@ -60,16 +64,14 @@ def run_study(
     return snakemake.wait()
 
 
-def _require_cache() -> None:
-    folder = user_cache_path("snakemake")
+def _require_room(folder: Path, advice: str) -> None:
+    """Snakemake writes there before any rule can object, and would end in a traceback."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(bytes(LEAST_ROOM))
     except OSError as error:
-        raise InputError(
-            f"Snakemake cannot write to its cache folder {folder} ({error.strerror}). "
-            "Set XDG_CACHE_HOME to a folder that you can write to"
-        ) from None
+        raise InputError(f"nothing can be written to {folder} ({error.strerror}); {advice}") from None
 
 
 # What happens before a run's first job and after its last.
@@ -80,14 +82,7 @@ KEYED = re.compile(r"[0-9a-f]{16}(?![0-9a-z])")
 class Run:
     def __init__(self, plan: Plan) -> None:
         """Refuses a folder in which a user's file would be lost. Changes nothing."""
-        self.plan, self.folders = plan, plan.folders
-        self.names = [
-            file.relative_to(plan.folders.out) for step in plan.steps.values() for file in step.files
-        ]
-        inputs = [path for paths in plan.fit_inputs.values() for path in paths]
-        # By its full path in messages, since `verify` runs Snakemake inside the folder.
-        flag = "--force" if CALLER_FOLDER in os.environ else "--config force=True"
-        self.outputs = Outputs(plan.folders.out.absolute(), RECORD, plan.force, inputs, flag)
+        self.plan, self.folders, self.names, self.outputs = plan, plan.folders, plan.names, plan.outputs()
         self.outputs.check(self.names)
         self.is_whole = False
 
@@ -96,14 +91,13 @@ class Run:
         self.is_whole = "all" in rules
         self._lock()
         self._try_out(scenarios, cores)
-        self.outputs.claim(self.names)
+        self.outputs.check(self.names)
         for folder in (RESULTS, FIGURES, WORK):
             _remove((self.folders.out / folder).rglob(".partial-*"))
         # The files that an earlier key's benchmark vouches for are about to be replaced.
-        current = {path for step in self.plan.steps.values() for path in (step.benchmark, step.log)}
-        _remove(
-            path for path in self.folders.work.glob("steps/*/*") if _is_keyed(path) and path not in current
-        )
+        current = {step.benchmark.with_suffix("") for step in self.plan.steps.values()}
+        keyed = filter(_is_keyed, self.folders.work.glob("steps/*/*"))
+        _remove(path for path in keyed if path.with_suffix("") not in current)
         self.plan.save()
 
     def fail(self) -> None:
@@ -142,7 +136,8 @@ class Run:
             if name in scenarios:
                 by_process.setdefault(entry["process"], []).append(entry)
         # This is Snakemake's own process, which has threads.
-        in_processes(_try_each, list(by_process.values()), cores, "spawn")
+        with chdir(self.plan.home):
+            in_processes(_try_each, list(by_process.values()), cores, "spawn")
 
     def _prune(self) -> None:
         """Remove what this run has superseded. The shards of scenarios that it does not have are kept."""

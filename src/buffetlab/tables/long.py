@@ -228,7 +228,7 @@ def read_long(plan: Plan) -> tuple[Incidence, UnitRows]:
         if names is not None and (k := find_total(matrix, names.tolist())) is not None:
             table.refuse(table.texts(column) == names[k], column, "holds a total of other rows; delete them")
     units, features = (
-        Side(table.heading(j), table.names[j], table.texts(j, slice(50))) for j in (unit, feature)
+        Side(table.heading(j), table.names[j], [*table.texts(j, slice(50))]) for j in (unit, feature)
     )
     refuse_if_swapped(plan, data.matrix, units, features)
     return replace(data, unit_names=unit_names), (table, unit_of_row)
