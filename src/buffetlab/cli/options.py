@@ -121,7 +121,14 @@ reading_options = _together(
     ),
     _column("--feature-column", "The same for the features.", multiple=True),
     _column("--count-column", "The counts of a long table; 0 means absent."),
-    _column("--ignore", "Leave this column out. May be repeated.", multiple=True),
+    _column(
+        "--counts", "The only columns of a wide table that hold counts, as '*_num' or S1..S9.", multiple=True
+    ),
+    click.option("--text-present", is_flag=True, help="Any text in a cell of a wide table means present."),
+    click.option(
+        "--rank", metavar="RANK", help="Count lineages such as g__Bacillus|s__x at this rank, as genus."
+    ),
+    _column("--ignore", "Leave this column, pattern or range out. May be repeated.", multiple=True),
     _column("--keep", "This column holds counts. May be repeated.", multiple=True),
     click.option("--missing-absent", is_flag=True, help="Blank and NA counts mean absent."),
     file_options,

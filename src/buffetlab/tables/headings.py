@@ -17,7 +17,7 @@ UNIT = _vocabulary(
 )
 FEATURE = _vocabulary(
     "feature species taxon taxa otu asv word term token lemma item product variant gene allele mutation "
-    "tag dish"
+    "tag dish cluster orthogroup"
 )
 COUNT = _vocabulary(
     "count n freq frequency abundance occurrence presence present value quantity qty read cover"
@@ -99,8 +99,12 @@ class Format:
     """A wide table has only one of `unit` and `feature`: the column that names its rows."""
     unused: str = ""
     """Columns of a wide table that hold no counts."""
+    counts: str = ""
+    """Or the only ones that do, as for --counts."""
     cells: str = "counts"
     """Or "binary", without which it is not this format; or "names", each of which is a presence."""
+    rank: str = ""
+    """The one to count if its lineages are of several."""
     block: str = ""
     """A column whose every label starts the table anew."""
     scope: str = ""
@@ -117,6 +121,11 @@ _TAXONOMY = (
     r"taxonomy\d*|taxon|(consensus)?lineage|confidence|consensus|sequence|"
     "domain|kingdom|phylum|class|order|family|genus|species"
 )
+_PIRATE = (
+    "allelename|consensus(genename|product)|threshold|allelesatmaximumthreshold|numbergenomes|"
+    "(average|min|max)(dose|lengthbp)|genomescontaining.*|number.*loci|noloci|products|genenames|"
+    "cluster(order)?"
+)
 _OTU = "#(otu|asv|feature)(ids?|num|name)?|(otu|asv|feature)id"
 _OTUS = "num(otu|asv|phylo)s"
 _OCCURRENCE = "eventid|occurrenceid|occurrencestatus|basisofrecord|individualcount|gbifid"
@@ -126,6 +135,16 @@ FORMATS = (
     Format("a Roary table", "wide", ("gene", "noisolates"), feature="gene", unused=_PANGENOME, cells="names"),
     Format("a Panaroo table", "wide", ("gene", "nonuniquegenename"), feature="gene", unused=_PANGENOME,
            cells="names"),
+    Format("a PIRATE table", "wide", ("genefamily", "numbergenomes"), feature="genefamily", unused=_PIRATE,
+           cells="names"),
+    Format("an OrthoFinder table", "wide", ("orthogroup",), feature="orthogroup", unused="total",
+           cells="names"),
+    Format("an anvi'o summary", "long", ("geneclusterid", "genomename"), "genomename", "geneclusterid"),
+    Format("a MetaPhlAn table", "wide", ("#?cladename",), feature="#?cladename", unused="(ncbi|clade)taxid",
+           rank="species"),
+    Format("a Bracken table", "wide", ("name", "taxonomylvl", ".+frac"), feature="name", counts="*_num"),
+    Format("a QIIME 2 table of taxa", "wide", ("index", "[dk](bacteria|archaea|fungi|eukaryota).*"), "index",
+           counts="*__*"),
     Format("an Rtab table", "wide", ("gene",), feature="gene", cells="binary"),
     Format("a QIIME or BIOM table", "wide", (_OTU,), feature=_OTU, unused=_TAXONOMY),
     Format("a mothur shared file", "wide", ("label", "group", _OTUS), unit="group", unused=f"label|{_OTUS}",

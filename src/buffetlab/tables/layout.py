@@ -6,6 +6,7 @@ The user's flags decide first, then a known format, then the cells. The result i
 
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from math import sqrt
 from typing import Any, NamedTuple
 
@@ -48,6 +49,9 @@ class ReadOptions:
     unit_column: tuple[str, ...] = ()
     feature_column: tuple[str, ...] = ()
     count_column: str | None = None
+    counts: tuple[str, ...] = ()
+    text_present: bool = False
+    rank: str | None = None
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     missing_absent: bool = False
@@ -59,12 +63,15 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.layout not in (None, "long", "wide", "baskets"):
             raise InputError(f"the layout is 'long', 'wide' or 'baskets', not {self.layout!r}")
-        for field in ("unit_column", "feature_column", "ignore", "keep"):
+        for field in ("unit_column", "feature_column", "counts", "ignore", "keep"):
             given = getattr(self, field)
             several = isinstance(given, Iterable) and not isinstance(given, str)
             setattr(self, field, tuple(map(str, given if several else [] if given is None else [given])))
         for field in ("weight", "order", "group", "pool", "count_column", "sheet"):
             setattr(self, field, None if (given := getattr(self, field)) is None else str(given))
+
+        if self.layout is None and (self.counts or self.text_present):
+            self.layout = "wide"
 
     @property
     def says_long(self) -> bool:
@@ -118,13 +125,16 @@ def find_total(
 
 
 def without_closing_total(table: Table) -> Table:
-    """Any table less a last row that is called a total and mostly is one, blanks and all."""
-    if len(table.codes) < 2 or not is_named(table.texts(0, slice(-1, None))[0], TOTAL):
+    """Any table less a last row that is called a total, or nothing, and mostly is one, blanks and all."""
+    is_nameless = len(table.codes) > 3 and np.flatnonzero(table.codes[:, 0] == BLANK).tolist() == [
+        len(table.codes) - 1
+    ]
+    if len(table.codes) < 2 or not (is_nameless or is_named(table.texts(0, slice(-1, None))[0], TOTAL)):
         return table
     values, last = table.lexicon.values, table.codes[-1, 1:]
     sums = np.nansum(values[table.codes[:-1, 1:]], axis=0)
     agree = np.isclose(values[last], sums)[(last != BLANK) & (sums != 0)]
-    if (table.lexicon.kinds[last] == TEXT).any() or 2 * agree.sum() < len(agree):
+    if (table.lexicon.kinds[last] == TEXT).any() or 2 * agree.sum() < max(len(agree), 4 * is_nameless):
         return table
     note = f"Skipped the totals in row {table.row_numbers[-1]} of {table.source}."
     return table.without([-1], note)
@@ -158,7 +168,7 @@ def make_plan(table: Table, units: Table | None, options: ReadOptions) -> Plan:
     options.transpose = bool(flipped) if options.transpose is None else options.transpose
     if rows := table.rows_named(options.ignore) if options.transpose else {}:
         table = table.without([*rows.values()], f"Rows not used: {listed([*rows])}.")
-    claimed = {table.find(name, "--ignore") for name in options.ignore if name not in rows}
+    claimed = set(table.find_all((name for name in options.ignore if name not in rows), "--ignore"))
     for option, name in options.descriptions().items():
         # A heading in both tables belongs to the units table: in a wide table it may be a real feature.
         if units is None or (table.has(name) and not units.has(name)):
@@ -197,7 +207,10 @@ def _is_format(table: Table, form: Format, options: ReadOptions) -> bool:
     if (options.layout or ("long" if options.says_long else form.layout)) != form.layout:
         return False
     if len(form.marks) > 1:
-        return True
+        return not form.counts or any(fnmatchcase(name, form.counts) for name in table.names)
+    if form.cells == "names":
+        first = matching(form.feature, table.names)[0]
+        return first == 0 and table.is_distinct(0) and len(table.names) > 2
     # "Gene" or "OTU ID" alone may also head a column of a long table, or describe the units of a wide one.
     label, unused = matching(form.feature, table.names)[0], matching(form.unused, table.names)
     rest = [j for j, name in enumerate(table.names) if j not in (label, *unused) and not is_unnamed(name)]

@@ -63,10 +63,16 @@ def label_columns(plan: Plan, count: int | None) -> tuple[int, int]:
         )
     if unit is None or feature is None:
         table.require(max(free), ", unless --unit-column and --feature-column say which of them matter")
-    if feature is None and len(called_so := table.called(free, FEATURE)) == 1:
+    called_so = table.called(free, FEATURE)
+    if feature is None and len(called_so) > 1 and len(free) > 2:
+        raise _which(table, called_so, "feature")
+    if feature is None and len(called_so) == 1:
         feature = called_so[0]
     if unit is None:
-        unit = _unit_column(table, [j for j in free if j != feature], feature is not None, options.transpose)
+        others = [j for j in free if j != feature]
+        # Another kind of feature is no unit, wherever it stands.
+        others = [j for j in others if j not in called_so or feature is None] or others
+        unit = _unit_column(table, others, feature is not None, options.transpose)
     if feature is None:
         feature = _feature_column(table, [j for j in free if j != unit], unit)
     if unit == feature:
@@ -87,10 +93,13 @@ def label_columns(plan: Plan, count: int | None) -> tuple[int, int]:
 
 
 def _which(table: Table, columns: list[int], role: str) -> InputError:
-    return table.error(
+    problem = (
         f"any of the columns {table.headings(columns)} could hold the {role}s; choose with --{role}-column, "
         f"repeated if several together name a {role}"
     )
+    if len(columns) > 3 and table.is_distinct(0):
+        problem += ". If each column is a unit and any text means present, pass --transpose --text-present"
+    return table.error(problem)
 
 
 def _unit_column(table: Table, columns: list[int], feature_known: bool, transpose: bool | None) -> int:
@@ -186,7 +195,7 @@ _PRESENT = r"(?i)common|rare|irregular|pr[eé]sen(te?|ce)"
 def read_long(plan: Plan) -> tuple[Incidence, UnitRows]:
     """The counts, with units in order of first appearance, and the unit of each row."""
     table, options = plan.table, plan.options
-    options.refuse("keep", "a long table, whose counts are named with --count-column")
+    options.refuse("keep counts text_present", "a long table, whose counts are named with --count-column")
     counts = [] if options.count_column is None else [table.find(options.count_column, "--count-column")]
     unit, feature = label_columns(plan, counts[0] if counts else None)
     unit_of_row, unit_names = table.labels(unit, "unit")
@@ -280,7 +289,7 @@ def _status(table: Table, columns: list[int]) -> NDArray:
 
 def read_baskets(records: Records, units: Table | None, options: ReadOptions) -> tuple[Incidence, UnitRows]:
     """The presences, and the columns that options name."""
-    options.refuse("transpose feature_column count_column", "baskets")
+    options.refuse("transpose feature_column count_column counts text_present", "baskets")
     firsts = records.lexicon.texts(records.cells[records.starts])
     lines = np.flatnonzero([not text.startswith(COMMENT) for text in firsts])
     # Only standing apart marks a title: a single name could be a basket.

@@ -23,6 +23,7 @@ from buffetlab.base.incidence import Incidence
 from buffetlab.tables.presence import compressed, examples, presence
 lazy from buffetlab.tables.delimited import table_of
 lazy from buffetlab.tables.layout import ReadOptions, both_readings, lie, make_plan, without_closing_total
+lazy from buffetlab.tables.lineages import has_nested_ranks, of_one_rank
 lazy from buffetlab.tables.long import read_baskets, read_long, refuse_unflagged_baskets
 lazy from buffetlab.tables.records import FIRST_SHEET, is_workbook, read_text, split
 lazy from buffetlab.tables.table import BLANK, NUMBER, Lexicon, Table, UnitRows, interpret, spelled, tidy
@@ -103,6 +104,9 @@ class Reading(TypedDict, total=False):
     unit_column: Column | Sequence[Column]
     feature_column: Column | Sequence[Column]
     count_column: Column | None
+    counts: Column | Sequence[Column]
+    text_present: bool
+    rank: str | None
     ignore: Column | Sequence[Column]
     keep: Column | Sequence[Column]
     missing_absent: bool
@@ -123,8 +127,9 @@ def read_incidence(path: Source, **options: Unpack[Reading]) -> Incidence:
         A CSV, TSV, xlsx or Matrix Market file. Text may be gzipped.
     **options
         The flags of `buffetlab fit`: layout, transpose, units, weight, order, group, pool, unit_column,
-        feature_column, count_column, ignore, keep, missing_absent, decimal, header, encoding and sheet. A
-        column is a heading or a position from 1, and a flag that may be repeated takes a list.
+        feature_column, count_column, counts, text_present, rank, ignore, keep, missing_absent, decimal,
+        header, encoding and sheet. A column is a heading or a position from 1, and a flag that may be
+        repeated takes a list.
 
     Examples
     --------
@@ -141,6 +146,7 @@ def read_incidence(path: Source, **options: Unpack[Reading]) -> Incidence:
     elif settings.units is not None:
         units = frame_table(settings.units)
     counts, rows = _read(path, units, settings)
+    counts = of_one_rank(counts, settings.rank)
     layout, *notes = *counts.notes, *(units.notes if units else []), *_near_twins(counts)
     data = presence(describe_units(replace(counts, notes=tuple(notes)), rows, units, settings))
     return replace(data, notes=(layout, *examples(data), *data.notes))
@@ -168,11 +174,14 @@ def _read(source: Any, units: Table | None, options: ReadOptions) -> tuple[Incid
     counts, rows = read_long(plan) if plan.long else read_wide(plan)
     if plan.form:
         table.notes[0] = f"Recognised {plan.form.name}. {table.notes[0]}"
+        if plan.form.rank and options.rank is None and has_nested_ranks(counts):
+            options.rank = plan.form.rank
     return replace(counts, notes=tuple(table.notes)), rows
 
 
 def _read_matrix_market(text: str, source: str, options: ReadOptions) -> Incidence:
-    options.refuse("layout unit_column feature_column count_column ignore keep", "a Matrix Market file")
+    fields = "counts text_present layout unit_column feature_column count_column ignore keep"
+    options.refuse(fields, "a Matrix Market file")
     # SciPy reads past the end of a last line that has no line break.
     content = f"{text}\n".encode()
     try:

@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import repeat
 from math import nan
@@ -192,6 +193,21 @@ class Table:
         if found or (name.isdecimal() and 1 <= int(name) <= len(self.names)):
             return found[0] if found else int(name) - 1
         raise self.error(f"no column {name!r} for {option}; the columns are {listed(self.names, 12)}")
+
+    def find_all(self, names: Iterable[str], option: str) -> list[int]:
+        """Each name is one for `find`, a pattern such as `*_frac`, or a range such as `S01..S12`."""
+        found: set[int] = set()
+        for name in names:
+            ends = name.split("..")
+            if self.has(name):
+                found.add(self.find(name, option))
+            elif len(ends) == 2 and all(ends):
+                first, last = sorted(self.find(end, option) for end in ends)
+                found.update(range(first, last + 1))
+            else:
+                alike = [j for j, heading in enumerate(self.names) if fnmatchcase(heading, name)]
+                found.update(alike or [self.find(name, option)])
+        return sorted(found)
 
     def rows_named(self, names: Iterable[str]) -> dict[str, int]:
         """The names that mean no column, but label one row in the first or second column."""

@@ -83,7 +83,10 @@ def read_wide(plan: Plan) -> tuple[Incidence, UnitRows | None]:
     transpose = options.transpose or bool(options.feature_column)
     row_role, column_role = ("feature", "unit") if transpose else ("unit", "feature")
     kept_rows = table.rows_named(options.keep) if transpose else {}
-    kept = {table.find(name, "--keep") for name in options.keep if name not in kept_rows}
+    kept = set(table.find_all((name for name in options.keep if name not in kept_rows), "--keep"))
+    stated = table.find_all(options.counts or ([form.counts] if form and form.counts else []), "--counts")
+    kept |= set(stated if options.counts else ())
+    names_count = options.text_present or (form is not None and form.cells == "names")
     vouched = {*map(tidy, kept_rows), *(table.names[j] for j in kept)}
     if form and form.block and not table.is_distinct(matching(form.unit, table.names)[0]):
         block, blocks = table.labels(matching(form.block, table.names)[0], "label")
@@ -92,8 +95,8 @@ def read_wide(plan: Plan) -> tuple[Incidence, UnitRows | None]:
     label = plan.feature if plan.unit is None or options.feature_column else plan.unit
     if label is None:
         label = _label_column(table, [j for j in plan.columns if j not in kept])
-    columns = _count_columns(plan, table, label, kept)
-    matrix = _counts(table, columns, names_count=form is not None and form.cells == "names")
+    columns = _count_columns(plan, table, label, kept, set(stated))
+    matrix = _counts(table, columns, names_count)
 
     while (k := find_total(matrix.T, headings := [table.names[j] for j in columns], vouched)) is not None:
         if 0 < k < len(columns) - 1:
@@ -118,7 +121,7 @@ def read_wide(plan: Plan) -> tuple[Incidence, UnitRows | None]:
         f"the rows ({listed(labels, 2) or 'unnamed'})", "" if label is None else table.names[label], labels
     )
     refuse_if_swapped(plan, matrix, rows, Side(f"the columns ({listed(headings, 2)})", "", headings))
-    if not (form and form.cells == "names"):
+    if not names_count:
         _settle_gaps(table, columns, options.missing_absent, rows_may_vanish=label is None and not transpose)
     if not form:
         screen(table, table.codes[:, columns], headings, vouched, "column", are_features=not transpose)
@@ -135,19 +138,27 @@ def read_wide(plan: Plan) -> tuple[Incidence, UnitRows | None]:
     return Incidence(matrix.tocsr(), None, down, across), (table, np.arange(len(table.codes)))
 
 
-def _count_columns(plan: Plan, table: Table, label: int | None, kept: set[int]) -> list[int]:
+def _count_columns(
+    plan: Plan, table: Table, label: int | None, kept: set[int], stated: set[int]
+) -> list[int]:
     form, others = plan.form, [j for j in plan.columns if j != label]
     declared = set(
         matching(form.unused, table.names) + matching(form.unit or form.feature, table.names) if form else []
     )
-    worded = np.flatnonzero(table.worded).tolist()
+    declared |= set(others) - stated if stated else set()
+    worded = [] if plan.options.text_present else np.flatnonzero(table.worded).tolist()
     if form and form.cells == "names":
         # A locus belongs to one gene, so a column whose words repeat is an annotation.
         worded = [j for j in worded if 2 * len(np.unique(table.codes[:, j])) <= table.tally[TEXT, j]]
+        # Annotations stand before the genomes, and are never all there is.
+        worded = [] if others[-1:] == worded[-1:] and len(worded) > 2 * len(others) / 3 else worded
     row_numbers = [0] if is_unnamed(table.names[0]) and table.is_distinct(0) else []
     unused = {*declared, *worded, *row_numbers} - kept
     if not (columns := [j for j in others if j not in unused]):
-        raise table.error("no column holds counts. If each row is a unit and a feature, pass --layout long")
+        raise table.error(
+            "no column holds counts. If each row is a unit and a feature, pass --layout long; if any text in "
+            "a cell means present, --text-present"
+        )
     table.require(max(columns if form else others))
     for j in sorted((unused - declared).intersection(others)):
         # Counts may be written "r", "<1" or "5%". Metadata stands beside the counts, and has no absences.
