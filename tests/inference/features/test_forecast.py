@@ -25,7 +25,7 @@ def with_counts(units, counts):
 
 def test_chao2_against_the_inext_vignette():
     # Etosha Pan ciliates: 19 samples, 216 species, 107 singletons and 44 doubletons.
-    fit = bl.fit(with_counts(19, [1] * 107 + [2] * 44 + [5] * 65))
+    fit = bl.fit(with_counts(19, [1] * 107 + [2] * 44 + [3] * 28 + [4] * 20 + [5] * 17))
     assert fit.chao2() == pytest.approx(339.255, abs=1e-3)
     assert 216 + fit.chao2(1) == pytest.approx(221.386, abs=1e-3)
     assert 216 + fit.chao2(131) == pytest.approx(338.901, abs=1e-3)

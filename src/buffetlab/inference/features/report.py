@@ -289,7 +289,6 @@ class Report:
         """In plain words, what the data cannot tell and where the model fails them."""
         if self.withheld:
             yield f"{self.withheld}. Until then α, β and c describe this table, and not what was sampled."
-            return
         yield from boundaries(self.estimate)
         sample = self.estimate.sample
         failed = [name for name, check in self.checks.all().items() if check.passed is False]
@@ -303,6 +302,9 @@ class Report:
             yield f"The data cannot tell {' or '.join(loose)}: an interval runs to the end of the range."
         if sample.features < _FEW_FEATURES:
             yield f"With only {counted(sample.features, 'feature')}, every interval and p-value is rough."
+        if self.withheld:
+            # The misfit has its cause, and there is no forecast to warn of.
+            return
         if misfits := [TITLES[name] for name in failed if name not in ("backtest", "order")]:
             intervals = (
                 "say how they would vary over other units, not that the model is right"
