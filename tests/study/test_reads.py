@@ -8,7 +8,8 @@ from study.running import JUDGING, VERIFY, jobs, run
 
 # It has the name of a standard module.
 PROCESS = """
-import importlib, pathlib, subprocess, sys, tempfile
+import contextlib, importlib, pathlib, pkgutil, sqlite3, subprocess, sys, tempfile, time
+from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 sys.path.append("../elsewhere")
@@ -18,6 +19,16 @@ def heads(n, replicates, rng):
     parts = [far.P, compiled.P, importlib.import_module("com" + "puted").P, np.loadtxt("data/p.txt")]
     parts += [float(path.read_text()) for path in pathlib.Path("parts").glob("*.txt")]
     parts.append(float(subprocess.check_output(["cat", "piped.txt"])))
+    parts += ThreadPoolExecutor().map(np.loadtxt, ["".join(["thread", ".txt"]).lower()])
+    parts.append(float(pkgutil.get_data("package", "DATA.TXT".lower())))
+    parts.append(float(settings := pathlib.Path("settings.txt").read_text()))
+    pathlib.Path("settings.txt").write_text(settings)
+    # What follows is the job's own output, and must not rerun it.
+    subprocess.run(["sh", "-c", 'date +%N > "$0"', "program.out"])
+    pathlib.Path("program.out").read_text()
+    pathlib.Path("kept", str(time.time_ns())).mkdir(parents=True)
+    with contextlib.closing(sqlite3.connect("log.db")) as database:
+        database.execute(f"create table t{time.time_ns()} (x)")
     parts.append(0.1 * pathlib.Path("optional.txt").exists())
     with tempfile.NamedTemporaryFile() as scratch, open("log.txt", "a") as log:
         print(scratch.name, pathlib.Path(scratch.name).read_text(), file=log)
@@ -36,7 +47,7 @@ EXACT = bl.has_law("heads", lambda s: s["H"], lambda n: stats.binom(n, chance())
 
 def draw(data):
     figure = matplotlib.figure.Figure()
-    figure.subplots().set_title(open("title.txt").read())
+    figure.subplots().set_title(open("TITLE.TXT".lower()).read())
     return figure
 
 PLOT = bl.Plot("heads", ["heads"], "A caption.", lambda results: results.verdicts, draw)
@@ -55,6 +66,10 @@ FILES = {
     "study/data/p.txt": "0.1",
     "study/parts/a.txt": "0.05",
     "study/piped.txt": "0.05",
+    "study/thread.txt": "0",
+    "study/package/__init__.py": "",
+    "study/package/data.txt": "0",
+    "study/settings.txt": "0",
     "study/stated.txt": "0.5",
     "study/title.txt": "Heads",
 }
@@ -93,6 +108,9 @@ def moved(passed, tmp_path):
         ("study/parts/new.txt", EVERYTHING),
         ("study/piped.txt", EVERYTHING),
         ("study/optional.txt", EVERYTHING),
+        ("study/thread.txt", EVERYTHING),
+        ("study/package/data.txt", EVERYTHING),
+        ("study/settings.txt", EVERYTHING),
         ("study/stated.txt", {"measure": 1, **JUDGING}),
         ("study/title.txt", {"draw": 1, "write_report": 1}),
         ("study/notes.txt", {}),
