@@ -1,5 +1,7 @@
 """No table is read with its units and features swapped, and the flag that a stop names reads it rightly."""
 
+import re
+
 import pandas as pd
 import pytest
 from scipy import io, sparse
@@ -20,6 +22,17 @@ def as_text(frame, layout):
     return pairs.to_csv(index=False)
 
 
+def advice(stop):
+    """The keywords of each reading that it offers."""
+    for flags in re.findall(r"pass (--[^.]+)", str(stop.value)):
+        names = flags.split()[1::2]
+        yield (
+            {"unit_column": names[0], "feature_column": names[1]}
+            if names
+            else {"transpose": "no-" not in flags}
+        )
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(text, **options):
@@ -35,11 +48,17 @@ def read(tmp_path):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_swapped_table_stops_with_both_readings(read, layout, units, beta, seed):
     frame = survey(seed, units, beta)
-    text, counts = as_text(frame.T, layout), f"{units} units and {frame.shape[1]} features, pass --transpose"
-    with pytest.raises(bl.InputError, match=f"pass --no-transpose.*{counts}"):
+    text = as_text(frame.T, layout)
+    with pytest.raises(bl.InputError, match=f"{units} units and {frame.shape[1]} features, pass --") as stop:
         read(text, layout=layout)
-    assert read(text, layout=layout, transpose=True) == frame.shape
-    assert read(text, layout=layout, transpose=False) == frame.shape[::-1]
+    assert [read(text, layout=layout, **flags) for flags in advice(stop)] == [frame.shape[::-1], frame.shape]
+
+
+def test_the_advice_holds_where_a_heading_has_already_turned_a_long_table(read):
+    text = as_text(survey(0), "long").replace("links,rechts", "species,parasite")
+    with pytest.raises(bl.InputError) as stop:
+        read(text)
+    assert [read(text, **flags) for flags in advice(stop)] == [survey(0).shape[::-1], survey(0).shape]
 
 
 @pytest.mark.parametrize("layout", ["wide", "long"])
@@ -62,5 +81,7 @@ def test_margins_that_deny_a_heading_a_data_frame_or_a_matrix_market_file_stop_i
     for source in (swapped, tmp_path / "m.mtx"):
         with pytest.raises(bl.InputError, match="--transpose"):
             bl.read_incidence(source)
+    with pytest.raises(bl.InputError, match=r"frame\.T"):
+        bl.fit(swapped.astype(pd.SparseDtype(int, 0)))
     with pytest.raises(bl.InputError, match="--transpose"):
         read(swapped.rename_axis("site").to_csv())

@@ -68,3 +68,30 @@ def test_lineages_of_several_ranks_need_one_and_any_can_be_cut_at_it():
     for rank, message in (("tribe", "one of domain"), ("order", "no feature has a lineage with o__")):
         with pytest.raises(bl.InputError, match=message):
             bl.read_incidence(frame, rank=rank)
+
+
+def test_lineages_may_stand_in_a_column_of_their_own():
+    lineages = ["k__B; g__a; s__x", "k__B; g__a; s__x", "k__B; g__b", "k__B; g__"]
+    frame = pd.DataFrame({"#OTU ID": [*"pqrs"], "S1": [1, 0, 0, 4], "S2": [0, 2, 3, 0], "taxonomy": lineages})
+    with pytest.raises(bl.InputError, match="--feature-column"):
+        bl.read_incidence(frame, rank="genus")
+    data = bl.read_incidence(frame, rank="genus", feature_column="taxonomy")
+    assert (list(data.feature_names), spectrum(data)) == (["k__B; g__a", "k__B; g__b"], (2, [1, 2]))
+
+
+@pytest.mark.parametrize("rows", ["S1,1,r,\nS2,+,,2\nS3,,2,r\nS4,,+,1", "S1,F,R,\nS2,D,,F\nS3,,A,O\nS4,,F,N"])
+def test_every_mark_on_a_scale_of_cover_is_a_presence(tmp_path, rows):
+    (tmp_path / "cover.csv").write_text(f"site,Poa annua,Carex nigra,Bellis perennis\n{rows}\n")
+    assert spectrum(bl.read_incidence(tmp_path / "cover.csv", text_present=True)) == (4, [2, 3, 3])
+
+
+def test_neither_a_pattern_nor_a_format_takes_a_total_or_a_remark_for_a_unit():
+    frame = pd.read_csv(SURVEY / "orthogroup_counts.tsv", sep="\t")
+    assert bl.read_incidence(frame.assign(Annotation=frame.Orthogroup + " protein")).units == 12
+    renamed = frame.rename(columns={"Orthogroup": "x", "Total": "Sum"})
+    assert bl.read_incidence(renamed, counts="S*", transpose=True).units == 12
+
+
+def test_a_column_that_describes_the_sites_is_no_rival_for_the_features():
+    frame = pd.DataFrame({"site": [*"aabb"], "species": [*"pqpr"], "cluster": [*"xxyy"]})
+    assert spectrum(bl.read_incidence(frame)) == (2, [1, 1, 2])

@@ -48,13 +48,14 @@ class FileFit:
         return "\n\n".join(sections)
 
     def to_dict(self) -> dict[str, Any]:
-        if not self.comparison:
+        if not self.groups:
             return self.pooled.to_dict()
         groups = {
             name: {"error": str(report)} if isinstance(report, InputError) else report.to_dict()
             for name, report in self.groups.items()
         }
-        return self.pooled.to_dict() | {"comparison": self.comparison.to_dict(), "groups": groups}
+        comparison = self.comparison and self.comparison.to_dict()
+        return self.pooled.to_dict() | {"comparison": comparison, "groups": groups}
 
     def json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
@@ -134,13 +135,17 @@ def fit_file(
         _checked_outputs(Path(out), rows, inputs, force)
 
     whole = fit(data, core=core, robust=robust)
-    comparison = whole.compare_groups(level=level, effort=effort, coverage=coverage) if rows else None
+    is_compared = rows and not whole.withheld
+    comparison = whole.compare_groups(level=level, effort=effort, coverage=coverage) if is_compared else None
     pooled = whole.report(forecast, target, beta0, level, rng, future_weight)
     groups: dict[str, Report | InputError] = {}
     with progress_bar(len(rows), "fitting groups") as bar:
         for name, own in rows.items():
             try:
                 part = fit(_part(data, own), core=core, robust=robust)
+                if whole.withheld:
+                    # A part of a filtered table has singletons again, and would pass.
+                    part.withheld = f"In the whole table, {whole.withheld}"
                 groups[name] = part.report(forecast, target, beta0, level, rng, future_weight)
             except InputError as error:
                 groups[name] = error

@@ -13,6 +13,7 @@ from buffetlab.base.errors import InputError, counted, listed
 from buffetlab.tables.headings import (
     FEATURE,
     SUMMARY,
+    UNIT,
     headed_like,
     is_identifier,
     is_named,
@@ -76,6 +77,8 @@ def _is_title(records: Records, index: int, width: int) -> bool:
         return False
     if is_known_header(following):
         return True
+    if len(cells) >= width > 2 and is_named(cells[0], UNIT | FEATURE):
+        return False
     below = records.row(index + 1)
     if roles_named(following) > roles_named(cells) == 0 and (kinds[below] == TEXT).all():
         # A phrase with a comma in it, above a row that is more like a header.

@@ -163,8 +163,6 @@ def make_plan(table: Table, units: Table | None, options: ReadOptions) -> Plan:
     form = next((form for form in headed_like(table.names) if _is_format(table, form, options)), None)
     flipped = form and form.layout == "wide" and form.feature and not options.unit_column
     flags = options.unit_column or options.feature_column or options.transpose is not None
-    # Only units have weights, or stand in a units file.
-    flags = flags or options.weight is not None or options.units is not None
     options.transpose = bool(flipped) if options.transpose is None else options.transpose
     if rows := table.rows_named(options.ignore) if options.transpose else {}:
         table = table.without([*rows.values()], f"Rows not used: {listed([*rows])}.")
@@ -210,7 +208,7 @@ def _is_format(table: Table, form: Format, options: ReadOptions) -> bool:
         return not form.counts or any(fnmatchcase(name, form.counts) for name in table.names)
     if form.cells == "names":
         first = matching(form.feature, table.names)[0]
-        return first == 0 and table.is_distinct(0) and len(table.names) > 2
+        return first == 0 and table.is_distinct(0) and len(table.names) > 2 and not table.numeric.any()
     # "Gene" or "OTU ID" alone may also head a column of a long table, or describe the units of a wide one.
     label, unused = matching(form.feature, table.names)[0], matching(form.unused, table.names)
     rest = [j for j, name in enumerate(table.names) if j not in (label, *unused) and not is_unnamed(name)]
@@ -327,18 +325,20 @@ def refuse_if_swapped(plan: Plan, matrix: Any, rows: Side, columns: Side) -> Non
     if plan.lies_as_told or matrix.shape[1] < 2:
         return
     said, shown = np.sign(rows.speaks_of_units() - columns.speaks_of_units()), lie(matrix)
-    # By convention a DataFrame has its units in rows, and so has a table that orders or groups its rows.
-    is_meant = not plan.table.is_file or plan.options.descriptions()
+    # By convention a DataFrame has its units in rows, and so has a table whose rows are described.
+    is_meant = not plan.table.is_file or plan.options.descriptions() or plan.options.units is not None
     if min(said, shown) < 0 or not (said or shown or is_meant):
-        raise plan.table.error(both_readings(matrix.shape, rows.place, columns.place))
+        raise plan.table.error(both_readings(matrix.shape, rows, columns))
 
 
 class Side(NamedTuple):
-    """What may be the units or the features: where they stand, their heading and their names."""
+    """What may be the units or the features: where they stand, and what they are called."""
 
     place: str
-    heading: str
-    names: Sequence[str]
+    flags: str
+    """Those that make them the units."""
+    heading: str = ""
+    names: Sequence[str] = ()
 
     def speaks_of_units(self) -> int:
         """1, or −1 if it speaks of features, as "Species" and "ASV_1" do; or 0."""
@@ -370,10 +370,10 @@ def _spread(totals: NDArray[Any], size: int) -> tuple[float, float]:
     return float(shares.var(ddof=1)) - noise, noise * sqrt(2 / (shares.size - 1))
 
 
-def both_readings(shape: tuple[int, int], rows: str, columns: str) -> str:
+def both_readings(shape: tuple[int, int], rows: Side, columns: Side) -> str:
     first, second = (f"{counted(a, 'unit')} and {counted(b, 'feature')}" for a, b in (shape, shape[::-1]))
     return (
         "it is not plain which are the units (such as samples) and which the features (such as species). "
-        f"For units in {rows}, which makes {first}, pass --no-transpose. "
-        f"For units in {columns}, which makes {second}, pass --transpose"
+        f"For units in {rows.place}, which makes {first}, pass {rows.flags}. "
+        f"For units in {columns.place}, which makes {second}, pass {columns.flags}"
     )

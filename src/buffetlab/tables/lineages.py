@@ -47,7 +47,8 @@ def of_one_rank(counts: Incidence, rank: str | None) -> Incidence:
     taxon, names = pd.factorize(lineages.str.extract(rf"^((?:.*[|;] ?)?{RANKS[rank]}__[^|;]+)")[0])
     if not (kept := np.flatnonzero(taxon >= 0)).size:
         raise InputError(
-            f"no feature has a lineage with {RANKS[rank]}__ in it, so none is of the rank {rank}"
+            f"no feature has a lineage with {RANKS[rank]}__ in it. If a column has the lineages, "
+            "name it with --feature-column"
         )
     merging = sparse.csr_array((np.ones(kept.size), (kept, taxon[kept])), shape=(len(taxon), len(names)))
     note = (

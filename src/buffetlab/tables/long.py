@@ -1,6 +1,7 @@
 """Tables that list pairs of a unit and a feature: one pair to a row, or a basket of features to a line."""
 
 import re
+import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -63,7 +64,11 @@ def label_columns(plan: Plan, count: int | None) -> tuple[int, int]:
         )
     if unit is None or feature is None:
         table.require(max(free), ", unless --unit-column and --feature-column say which of them matter")
+    # A column that each site has one value of, such as its cluster, describes the sites.
+    sites = [j for j in table.called(free, UNIT) if not table.is_distinct(j)]
     called_so = table.called(free, FEATURE)
+    if len(called_so) > 1:
+        called_so = [j for j in called_so if not any(table.is_fixed_by(j, site) for site in sites)]
     if feature is None and len(called_so) > 1 and len(free) > 2:
         raise _which(table, called_so, "feature")
     if feature is None and len(called_so) == 1:
@@ -236,11 +241,14 @@ def read_long(plan: Plan) -> tuple[Incidence, UnitRows]:
     for column, matrix, names in sides if counts and not plan.form else []:
         if names is not None and (k := find_total(matrix, names.tolist())) is not None:
             table.refuse(table.texts(column) == names[k], column, "holds a total of other rows; delete them")
-    units, features = (
-        Side(table.heading(j), table.names[j], [*table.texts(j, slice(50))]) for j in (unit, feature)
-    )
-    refuse_if_swapped(plan, data.matrix, units, features)
+    refuse_if_swapped(plan, data.matrix, _side(table, unit, feature), _side(table, feature, unit))
     return replace(data, unit_names=unit_names), (table, unit_of_row)
+
+
+def _side(table: Table, column: int, other: int) -> Side:
+    unit, feature = (shlex.quote(table.names[j] or str(j + 1)) for j in (column, other))
+    flags = f"--unit-column {unit} --feature-column {feature}"
+    return Side(table.heading(column), flags, table.names[column], [*table.texts(column, slice(50))])
 
 
 def from_pairs(table: Table, units: Rows, features: Codes, values: NDArray, size: int) -> Incidence:

@@ -22,7 +22,14 @@ from buffetlab.base.errors import InputError, listed
 from buffetlab.base.incidence import Incidence
 from buffetlab.tables.presence import compressed, examples, presence
 lazy from buffetlab.tables.delimited import table_of
-lazy from buffetlab.tables.layout import ReadOptions, both_readings, lie, make_plan, without_closing_total
+lazy from buffetlab.tables.layout import (
+    ReadOptions,
+    Side,
+    both_readings,
+    lie,
+    make_plan,
+    without_closing_total,
+)
 lazy from buffetlab.tables.lineages import has_nested_ranks, of_one_rank
 lazy from buffetlab.tables.long import read_baskets, read_long, refuse_unflagged_baskets
 lazy from buffetlab.tables.records import FIRST_SHEET, is_workbook, read_text, split
@@ -196,9 +203,15 @@ def _read_matrix_market(text: str, source: str, options: ReadOptions) -> Inciden
         raise InputError(f"{source} is not a usable Matrix Market file: {error}") from error
     roles = ("feature", "unit") if options.transpose else ("unit", "feature")
     note = "Recognised a Matrix Market file: a row for each {}, and a column for each {}.".format(*roles)
-    if options.transpose is None and lie(matrix) < 0:
-        raise InputError(f"{source}: {both_readings(matrix.shape, 'its rows', 'its columns')}")
+    if options.transpose is None:
+        _refuse_if_turned(matrix, source, "--no-transpose", "--transpose")
     return Incidence(matrix.T if options.transpose else matrix, notes=(note,))
+
+
+def _refuse_if_turned(matrix: Any, source: str, as_it_is: str, turned: str) -> None:
+    if lie(matrix) < 0:
+        readings = both_readings(matrix.shape, Side("its rows", as_it_is), Side("its columns", turned))
+        raise InputError(f"{source}: {readings}")
 
 
 def _near_twins(counts: Incidence) -> Iterator[str]:
@@ -240,15 +253,19 @@ def _is_pandas(value: Any, kind: str) -> bool:
 
 def _from_frame(frame: Any, weights: Any) -> Incidence:
     weight = weights if isinstance(weights, str) else None
+    # Weights make units uneven, and say that the rows are the units.
+    is_told = weight is not None or np.ndim(weights) > 0
     fills = {str(getattr(dtype, "fill_value", None)) for dtype in set(frame.dtypes)}
     if weight is not None or not frame.size or not fills <= {"0", "0.0", "False", "nan"}:
-        return read_incidence(frame, weight=weight, transpose=False if np.ndim(weights) else None)
+        return read_incidence(frame, weight=weight, transpose=False if is_told else None)
     # Sparse columns throughout: a table of their cells would take units × features. pandas' own to_coo
     # refuses a fill of NaN.
     columns = [column.array for _, column in frame.items()]
     rows = [column.sp_index.to_int_index().indices for column in columns]
     values = np.concatenate([column.sp_values for column in columns], dtype=np.float64)
     matrix = sparse.csc_array((values, np.concatenate(rows), np.cumsum([0, *map(len, rows)])), frame.shape)
+    if not is_told:
+        _refuse_if_turned(matrix, "the DataFrame", "frame.sparse.to_coo()", "frame.T")
     return Incidence(matrix, None, labels_of(frame.index), labels_of(frame.columns))
 
 

@@ -9,6 +9,7 @@ from buffetlab.base.errors import counted, listed
 from buffetlab.base.incidence import Incidence
 from buffetlab.tables.headings import FEATURE, UNIT, is_identifier, is_metadata, is_unnamed, matching
 from buffetlab.tables.layout import Plan, Side, find_total, refuse_if_swapped
+from buffetlab.tables.lineages import RANKS
 from buffetlab.tables.presence import compressed
 from buffetlab.tables.table import (
     ANSWER,
@@ -85,9 +86,10 @@ def read_wide(plan: Plan) -> tuple[Incidence, UnitRows | None]:
     kept_rows = table.rows_named(options.keep) if transpose else {}
     kept = set(table.find_all((name for name in options.keep if name not in kept_rows), "--keep"))
     stated = table.find_all(options.counts or ([form.counts] if form and form.counts else []), "--counts")
-    kept |= set(stated if options.counts else ())
     names_count = options.text_present or (form is not None and form.cells == "names")
     vouched = {*map(tidy, kept_rows), *(table.names[j] for j in kept)}
+    # A pattern may take in a total too, so it vouches for none.
+    kept |= set(stated if options.counts else ())
     if form and form.block and not table.is_distinct(matching(form.unit, table.names)[0]):
         block, blocks = table.labels(matching(form.block, table.names)[0], "label")
         note = f"Read the rows labelled {listed(blocks[:1])}, not {listed(blocks[1:])}."
@@ -108,7 +110,11 @@ def read_wide(plan: Plan) -> tuple[Incidence, UnitRows | None]:
         raise table.error(f"the {column_role} {listed(twice)} heads several columns; merge or rename them")
     cure = f"Give each {row_role} one row, or repeat --{row_role}-column for a key of several columns"
     cure += "" if form else ". If each row pairs a unit with a feature, pass --layout long"
-    labels = [] if label is None else table.labels(label, row_role, cure)[1].tolist()
+    if label is not None and transpose and options.rank in RANKS:
+        # Rows of one lineage will be merged.
+        labels = table.texts(label).tolist()
+    else:
+        labels = [] if label is None else table.labels(label, row_role, cure)[1].tolist()
     if (k := find_total(matrix, labels, vouched)) is not None:
         if 0 < k < len(table.codes) - 1:
             raise table.error("this row holds totals. Delete it, and any other summaries below it", k)
@@ -117,13 +123,13 @@ def read_wide(plan: Plan) -> tuple[Incidence, UnitRows | None]:
     if failed := list(filter(FAILED.fullmatch, headings)):
         raise table.error(f"the heading {listed(failed)} is a spreadsheet's error; mend its formula")
     table.refuse_failed([] if label is None else [label])
-    rows = Side(
-        f"the rows ({listed(labels, 2) or 'unnamed'})", "" if label is None else table.names[label], labels
-    )
-    refuse_if_swapped(plan, matrix, rows, Side(f"the columns ({listed(headings, 2)})", "", headings))
+    heading = "" if label is None else table.names[label]
+    rows = Side(f"the rows ({listed(labels, 2) or 'unnamed'})", "--no-transpose", heading, labels)
+    others = Side(f"the columns ({listed(headings, 2)})", "--transpose", "", headings)
+    refuse_if_swapped(plan, matrix, rows, others)
     if not names_count:
         _settle_gaps(table, columns, options.missing_absent, rows_may_vanish=label is None and not transpose)
-    if not form:
+    if not (form or options.counts or options.text_present):
         screen(table, table.codes[:, columns], headings, vouched, "column", are_features=not transpose)
         if transpose and labels:
             screen(table, table.codes[:, columns].T, labels, vouched, "row", are_features=True)
@@ -174,6 +180,10 @@ def _count_columns(
 
 def _counts(table: Table, columns: list[int], names_count: bool) -> sparse.csc_array:
     values = np.where(table.lexicon.kinds == TEXT, 1 if names_count else -1, table.lexicon.values)
+    if names_count:
+        # On a scale of cover, F is "frequent" and not "false".
+        answers = np.flatnonzero(table.lexicon.kinds == ANSWER)
+        values[answers[[len(cell) == 1 for cell in table.lexicon.cells[answers]]]] = 1
     table.refuse_any((values < 0) | np.isinf(values), columns, _NO_COUNT)
     cells = table.codes[:, columns]
     matrix = compressed(cells * (values > 0)[cells]).tocsc()

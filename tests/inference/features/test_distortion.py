@@ -6,6 +6,7 @@ import pytest
 
 import buffetlab as bl
 from buffetlab.inference.features.sample import Sample, distortion
+from buffetlab.inference.files import fit_file
 
 
 def survey(seed, units=30, beta=0.5, weights=1):
@@ -32,6 +33,21 @@ def test_a_filtered_table_gets_no_word_on_growth_and_no_forecast(least):
     for ask in (fit.forecast, fit.units_needed, fit.chao2, fit.curve):
         with pytest.raises(bl.InputError, match="filtered"):
             ask(1000)
+
+
+def test_the_groups_of_a_filtered_table_are_withheld_too(tmp_path):
+    whole = survey(1, units=60)
+    frame = pd.DataFrame(whole[:, whole.sum(axis=0) >= 3] * 1).add_prefix("sp").assign(side=[*"ns"] * 30)
+    frame.rename_axis("site").to_csv(tmp_path / "filtered.csv")
+    fitted = fit_file(tmp_path / "filtered.csv", group="side", forecast=10)
+    fitted.save(tmp_path / "out")
+    found = fitted.to_dict()
+    assert found["comparison"] is None and found["groups"].keys() == {"n", "s"}
+    for group in found["groups"].values():
+        assert (group["growth"], group["forecast"], group["richness"]) == ("cannot tell", None, None)
+        assert (
+            {row["coverage"] for row in group["curve"]} == {group["checks"]["backtest"]["passed"]} == {None}
+        )
 
 
 @pytest.mark.parametrize("times", [2, 3, 4])

@@ -141,9 +141,10 @@ def expected_features(estimate: Estimate, units: NDArray[np.intp]) -> Floats:
 class Checks:
     """Each check is made when it is first asked for."""
 
-    def __init__(self, estimate: Estimate, level: float, rng: Seed) -> None:
+    def __init__(self, estimate: Estimate, level: float, rng: Seed, has_forecast: bool = True) -> None:
         self._estimate, self.sample = estimate, estimate.sample
         self._level, self._root = level, root_sequence(rng)
+        self._has_forecast = has_forecast
 
     def all(self) -> dict[str, Check]:
         return {name: getattr(self, name) for name in TITLES}
@@ -249,7 +250,7 @@ class Checks:
         """Random fifths (halves, below 50 units); with weights, the first half. None if too few."""
         sample = self.sample
         training = sample.units // (5 if sample.exchangeable and sample.units >= 50 else 2)
-        if training < MIN_UNITS:
+        if training < MIN_UNITS or not self._has_forecast:
             return None
         if sample.exchangeable:
             splits = random_splits(sample, training, SPLITS, stream(self._root, "backtest"))
@@ -264,7 +265,9 @@ class Checks:
     def backtest(self) -> Check:
         trials = self.trials
         if trials is None:
-            return Check(None, "too few units to hold some back")
+            return Check(
+                None, "too few units to hold some back" if self._has_forecast else "there is no forecast"
+            )
         held, splits = int(trials.covered.sum()), len(trials.covered)
         figures = {
             "training_units": trials.training,

@@ -236,6 +236,7 @@ class Fit:
         >>> fit.compare_groups(["north"] * 20 + ["south"] * 30).effort
         20
         """
+        self._refuse_if_withheld()
         by_row = self._sample.matrix.tocsr()
         samples = {
             name: Sample.of_rows(by_row[rows])
@@ -246,7 +247,7 @@ class Fit:
     def checks(self, level: float = 0.95, rng: Seed = 0) -> Checks:
         """Its attributes accumulation, spectrum, unit_sizes, backtest and order each hold a verdict."""
         normal_quantile(level)
-        return Checks(self._estimate, level, rng)
+        return Checks(self._estimate, level, rng, has_forecast=not self.withheld)
 
     def report(
         self,
@@ -307,7 +308,8 @@ class Fit:
         else:
             raise InputError("give either forecast or units, not both")
         forecaster = self._forecaster if max(sizes, default=0) > self.units else None
-        return curve_rows(self._estimate, forecaster, sizes, level, self._future_weight(weight))
+        rows = curve_rows(self._estimate, forecaster, sizes, level, self._future_weight(weight))
+        return [row | {"coverage": np.nan} for row in rows] if self.withheld else rows
 
     def _future_weight(self, weight: float | None) -> float | None:
         if weight is None:

@@ -144,7 +144,7 @@ class Report:
             "features": sample.features,
             "singletons": sample.spectrum[1],
             "doubletons": sample.spectrum[2],
-            "coverage": None if self.withheld else self._coverage,
+            "coverage": self._coverage,
             "weighted": not sample.exchangeable,
             "weights": {"min": weights.min(), "max": weights.max(), "mean": weights.mean()},
             **{name: getattr(fit, name) for name in PARAMETERS},
