@@ -127,8 +127,8 @@ def _chosen_sheet(path: Path, book: Any, sheet: str | None) -> str:
     tabs = {str(k): name for k, name in enumerate(book.sheetnames, 1)} | {
         name: name for name in book.sheetnames
     }
-    if sheet in tabs:
-        return str(tabs[sheet])
+    if sheet in tabs or (not sheet and len(book.sheetnames) == 1):
+        return str(tabs[sheet or "1"])
     filled = [each.title for each in book.worksheets if _rows(path, each, 100)] or book.sheetnames[:1]
     if sheet == FIRST_SHEET or (sheet is None and len(filled) == 1):
         return str(filled[0])
