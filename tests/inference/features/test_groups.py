@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import block_diag
 
 import buffetlab as bl
 from buffetlab.inference.files import fit_file
@@ -100,8 +101,9 @@ def test_the_intervals_cover_the_communities_own_differences(shape):
 
 
 def test_by_default_groups_meet_where_the_least_sampled_one_ends():
-    tables = [np.pad(table, ((0, 0), (0, 216 - table.shape[1]))) for table in map(ciliates, CILIATES)]
-    fit = bl.fit(np.vstack([*tables, tables[0][:1]]))
+    # Only each site's own frequencies are known. Species lined up by rank would look like replicates.
+    table = block_diag(*map(ciliates, CILIATES))
+    fit = bl.fit(np.vstack([table, table[:1]]))
     labels = [*np.repeat(list(CILIATES), [19, 17, 15]), "lonely"]
     compared = fit.compare_groups(labels)
     assert (compared.effort, compared.coverage) == pytest.approx((15, 0.7816), abs=1e-4)
